@@ -1,0 +1,5 @@
+"""Gittins indices and their learning component (Gittins and Wang, 1992)."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,0 +1,40 @@
+"""What every index computation returns, and the checks that they share."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+
+TOLERANCE = 1e-5
+ROUNDING = 1e-13  # relative to the rewards: what floating point may add to any error
+
+
+class Index(NamedTuple):
+    """An index and its parts: floats for one state, arrays for many."""
+
+    index: Any
+    myopic: Any  # the expected reward of the next draw
+    learning: Any  # index - myopic
+    error: Any  # how far index and learning can be from the truth
+
+
+class ToleranceError(ValueError):
+    """The tolerance cannot be reached within the limits on work and floating point."""
+
+
+def check_tolerance(tolerance: float) -> None:
+    if not tolerance > 0:
+        raise ValueError(f"tolerance must be positive, not {tolerance}")
+
+
+def certified(myopic: Floats, learning: Floats, error: Floats, tolerance: float) -> Index:
+    """The record, unless some error exceeds the tolerance."""
+    if not np.all(error <= tolerance):
+        raise ToleranceError(
+            f"cannot reach tolerance {tolerance:g}: the error stops at {np.max(error):.2g}; "
+            "ask for a larger tolerance"
+        )
+    fields = myopic + learning, myopic, learning, error
+    return Index(*(fields if myopic.ndim else map(float, fields)))
