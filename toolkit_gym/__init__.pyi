@@ -1,0 +1,9 @@
+from .catalogue import load_problem as load_problem
+from .env import ToolkitEnv as ToolkitEnv
+from .independent import IndependentProblem as IndependentProblem
+from .independent import Tool as Tool
+from .joint import JointProblem as JointProblem
+from .problem import Problem as Problem
+from .toolkit import ToolkitProblem as ToolkitProblem
+from .truth import Truth as Truth
+from .vector import ToolkitVectorEnv as ToolkitVectorEnv

@@ -1,0 +1,54 @@
+"""What knowing the hypothesis is worth, and how lucky each hypothesis is."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from toolkit_gym.arrays import Floats, Ints
+from toolkit_gym.independent import MOST_LISTED, IndependentProblem
+from toolkit_gym.problem import Estimate
+from toolkit_gym.toolkit import ToolkitProblem
+
+SAMPLES = 20_000
+
+
+class Clairvoyance(NamedTuple):
+    reward: Estimate  # the prior mean of w*ₙ, for one period
+    luck: Callable[[Ints], Floats]  # tracks w*ₙ, and has mean exactly 0 under the prior
+
+
+def best_rewards(problem: ToolkitProblem, hypotheses: Ints) -> Floats:
+    """w*ₙ, the expected reward of the best kit under each hypothesis."""
+    return problem.kit_values_under(hypotheses, problem.best_kits_under(hypotheses))
+
+
+def of_independent_tools(problem: IndependentProblem) -> Clairvoyance:
+    if problem.n_hypotheses > MOST_LISTED:
+        return _sampled(problem)
+    prior = problem.joint_beliefs(problem.factor_priors[None])[0]
+    pieces = np.array_split(problem.all_hypotheses, len(prior) // 2000 + 1)
+    mean = float(prior @ np.concatenate([best_rewards(problem, piece) for piece in pieces]))
+    return Clairvoyance(Estimate(mean), lambda hypotheses: best_rewards(problem, hypotheses) - mean)
+
+
+def _sampled(problem: IndependentProblem) -> Clairvoyance:
+    """Fit w*ₙ by a sum of one term for each tool, whose mean is known, on draws that no episode uses."""
+    rng = np.random.default_rng(0)
+    draws = np.stack([rng.choice(len(tool.prior), SAMPLES, p=tool.prior) for tool in problem.tools], axis=1)
+    best = np.concatenate([best_rewards(problem, piece) for piece in np.array_split(draws, 10)])
+    width = problem.factor_priors.shape[1]
+    centred = best - best.mean()
+    effects = np.array(
+        [
+            np.bincount(column, centred, width) / np.maximum(np.bincount(column, None, width), 1)
+            for column in draws.T
+        ]
+    )
+    effects -= (effects * problem.factor_priors).sum(axis=1, keepdims=True)
+
+    def luck(hypotheses: Ints) -> Floats:
+        return effects[np.arange(problem.n_tools), hypotheses].sum(axis=1)
+
+    rest = best - luck(draws)
+    return Clairvoyance(Estimate(float(rest.mean()), float(rest.std(ddof=1) / SAMPLES**0.5)), luck)

@@ -1,0 +1,221 @@
+"""What the environments and the harness need of any problem, toolkit or classical bandit.
+
+A `Problem` is what an agent may know. A `World` is a problem together with a truth; it starts a
+`Simulation`, a batch of episodes, or one `Episode`. Inside them an action is one integer, a choice.
+"""
+
+import hashlib
+import json
+import math
+from abc import ABC, abstractmethod
+from functools import cached_property, lru_cache
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
+
+import numpy as np
+from gymnasium import spaces
+
+from toolkit_gym import checks
+from toolkit_gym.arrays import Bools, Floats, Ints, Keys, Observations
+from toolkit_gym.randomness import next_keys
+
+if TYPE_CHECKING:
+    from toolkit_gym.joint import JointProblem
+    from toolkit_gym.truth import Truth
+
+LONGEST_HORIZON = 1_000_000
+
+
+def default_horizon(discount: float) -> int:
+    """The fewest periods that leave out under 0.1% of the weight."""
+    periods = 1 if discount == 0 else math.floor(math.log(0.001) / math.log(discount) + 1e-9) + 1
+    if periods > LONGEST_HORIZON:
+        raise ValueError(
+            f"discount {discount} needs {periods:,} periods; give a horizon of at most {LONGEST_HORIZON:,}"
+        )
+    return periods
+
+
+class Estimate(NamedTuple):
+    """A number and its standard error, which is 0 when the number is exact."""
+
+    mean: float
+    stderr: float = 0.0
+
+
+class Problem(ABC):
+    """An immutable sequential decision problem, scored by the weighted sum of its rewards."""
+
+    name: str
+    discount: float
+    horizon: int
+    tool_names: tuple[str, ...]  # of a bandit: its arms
+
+    @property
+    def n_tools(self) -> int:
+        return len(self.tool_names)
+
+    @cached_property
+    def period_weights(self) -> Floats:
+        """The weight of each period's reward in the return: (1 − δ) δ^t."""
+        return checks.read_only((1 - self.discount) * self.discount ** np.arange(self.horizon))
+
+    @property
+    def table(self) -> "JointProblem":
+        """The problem as tables over all kits, states and hypotheses."""
+        raise ValueError(f"{self.name} is not a toolkit problem, so it has no table of kits and states")
+
+    @property
+    @abstractmethod
+    def action_space(self) -> spaces.Space:
+        """A new space on each call, since a space carries its own random generator."""
+
+    @property
+    @abstractmethod
+    def observation_space(self) -> spaces.Box: ...
+
+    @abstractmethod
+    def choice_of(self, action: Any) -> int:
+        """One action as an integer. A malformed action raises ValueError."""
+
+    @abstractmethod
+    def choices_of(self, actions: Any, episodes: int) -> Ints:
+        """A batch of actions as integers. A malformed action raises ValueError."""
+
+    @abstractmethod
+    def actions_of(self, choices: Ints) -> np.ndarray: ...
+
+    @abstractmethod
+    def label(self, choice: int) -> str:
+        """A choice as people see it."""
+
+    @abstractmethod
+    def world(self, truth: "Truth | str | None" = None) -> "World":
+        """This problem played against `truth`; by default, a draw from the prior."""
+
+    @abstractmethod
+    def definition(self) -> dict[str, Any]:
+        """Plain JSON data that the constructor takes as keywords to rebuild this problem."""
+
+    @abstractmethod
+    def _model(self) -> Any:
+        """Plain JSON data for all that shapes play, but for the discount and the horizon. No names."""
+
+    @cached_property
+    def model_fingerprint(self) -> str:
+        """A hash of the problem apart from its names, its discount and its horizon."""
+        return _digest(self._model())
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """A hash of the problem apart from its names."""
+        return _digest([self.model_fingerprint, self.discount, self.horizon])
+
+    def replace(self, **changes: Any) -> Self:
+        """A copy with some constructor keywords changed."""
+        definition = self.definition()
+        for keyword in changes.keys() - definition.keys():
+            raise checks.unknown(f"setting of {self.name}:", keyword, definition)
+        return type(self)(**definition | changes)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # Send the definition, not the tables, and build those once in each worker.
+        return _rebuild, (type(self), self._definition_text)
+
+    @cached_property
+    def _definition_text(self) -> str:
+        return json.dumps(self.definition())
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__} {self.name}: discount {self.discount}, horizon {self.horizon}>"
+
+
+class World(ABC):
+    """A problem and the way its states are really drawn. Agents never see it."""
+
+    problem: Problem
+    follows_prior: bool = True  # only then are Ideal and the optimum bounds
+
+    @abstractmethod
+    def simulation(self, keys: Keys) -> "Simulation":
+        """A batch of episodes, each fixed by its key."""
+
+    def episode(self, key: int) -> "Episode":
+        """The episode that `simulation` plays for this key."""
+        return _BatchOfOne(self.simulation(np.array([key], dtype=np.uint64)))
+
+    @property
+    @abstractmethod
+    def clairvoyant(self) -> Estimate | None:
+        """The return of an agent who knows the truth, where that is defined."""
+
+    @property
+    def hypothesis_names(self) -> tuple[str, ...]:
+        """Names for `Simulation.hypotheses`; empty where episodes cannot be grouped that way."""
+        return ()
+
+
+class Simulation(ABC):
+    """A batch of episodes in progress. Arrays have a leading episode axis."""
+
+    def __init__(self, keys: Keys) -> None:
+        self.keys = keys.copy()
+        self.periods = np.zeros(len(keys), np.int64)  # how many each episode has played
+        self.terminated: Bools | None = None  # None where only the horizon ends an episode
+
+    def restart(self, which: Bools, keys: Keys | None = None) -> None:
+        """Begin new episodes in some rows; by default, each row's next one."""
+        self.keys[which] = next_keys(self.keys[which]) if keys is None else keys
+        self.periods[which] = 0
+        if self.terminated is not None:
+            self.terminated[which] = False
+
+    @abstractmethod
+    def step(self, choices: Ints) -> tuple[Observations, Floats]:
+        """Play one period and return new arrays of observations and rewards."""
+
+    @abstractmethod
+    def expected_rewards(self, choices: Ints) -> Floats:
+        """What `choices` pay on average, under the truth of the period just played."""
+
+    @abstractmethod
+    def are_best(self, choices: Ints) -> Bools:
+        """Whether `choices` are best under the truth of the period just played."""
+
+    @abstractmethod
+    def control(self) -> Floats:
+        """For each episode, a measure of its luck whose mean is exactly 0, whatever the agent does."""
+
+    def hypotheses(self) -> Ints:
+        """Each episode's place in `World.hypothesis_names`, once it has played a period."""
+        return np.zeros(len(self.keys), np.int64)
+
+    def full_observations(self) -> Observations:
+        """What seeing everything would have shown in the period just played."""
+        raise ValueError("only toolkit problems can show an agent whole states")
+
+
+class Episode(ABC):
+    """One episode in progress, for callers that cannot batch."""
+
+    @abstractmethod
+    def step(self, choice: int) -> tuple[Observations, float, bool]:
+        """Play one period and return the observation, the reward and whether the episode terminated."""
+
+
+class _BatchOfOne(Episode):
+    def __init__(self, simulation: Simulation) -> None:
+        self._simulation = simulation
+
+    def step(self, choice: int) -> tuple[Observations, float, bool]:
+        observations, rewards = self._simulation.step(np.array([choice]))
+        terminated = self._simulation.terminated
+        return observations[0], rewards.item(), terminated is not None and terminated.item()
+
+
+def _digest(data: Any) -> str:
+    return hashlib.sha256(json.dumps(data).encode()).hexdigest()[:32]
+
+
+@lru_cache(maxsize=4)
+def _rebuild(form: type[Problem], definition: str) -> Problem:
+    return form(**json.loads(definition))

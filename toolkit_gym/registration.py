@@ -1,0 +1,23 @@
+"""The Gymnasium ids. An id's dynamics never change; a change is a new version."""
+
+import gymnasium
+
+# Each id and the named problem that it plays by default.
+PROBLEM_OF_ID = {
+    "Toolkit-Model1-v0": "1-2",
+    "Toolkit-Model2-v0": "2-2",
+    "Toolkit-v0": "2-2",
+}
+
+
+def register_environments() -> None:
+    for env_id, problem in PROBLEM_OF_ID.items():
+        # The environment checks its own input and owns its horizon, so it needs no wrapper.
+        gymnasium.register(
+            env_id,
+            entry_point="toolkit_gym.env:ToolkitEnv",
+            vector_entry_point="toolkit_gym.vector:ToolkitVectorEnv",
+            kwargs={"problem": problem},
+            order_enforce=False,
+            disable_env_checker=True,
+        )

@@ -1,0 +1,148 @@
+"""The toolkit problem of Francetich and Kreps: what its joint and independent forms share."""
+
+from abc import abstractmethod
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Literal
+
+import numpy as np
+from gymnasium import spaces
+
+from toolkit_gym import checks, kits
+from toolkit_gym.arrays import Floats, Ints, Observations
+from toolkit_gym.problem import LONGEST_HORIZON, Problem, World, default_horizon
+
+if TYPE_CHECKING:
+    from toolkit_gym.truth import Truth
+
+HorizonRule = int | Literal["paper"] | None
+PAPER_HORIZONS = {0.9: 65, 0.96: 116, 0.99: 451}
+RELATIVE_TIE_TOLERANCE = 1e-10
+
+
+class ToolkitProblem(Problem):
+    """Each period, rent a kit of tools, see the cell of the state that it reveals, and be paid W.
+
+    Hypotheses and states are products of independent factors: one for a joint problem, one for each
+    tool of an independent problem. So a batch of beliefs has shape (episodes, factors, hypotheses),
+    and a batch of hypotheses, states or cells has shape (episodes, factors).
+    """
+
+    factor_priors: Floats  # (factors, hypotheses)
+    factor_probabilities: Floats  # (factors, hypotheses, states)
+    likelihood: Floats  # (cells, hypotheses): the chance of each cell
+    tie_tolerance: float  # expected rewards this close are tied; the smallest kit number then wins
+
+    def __init__(self, name: str, discount: float, horizon: HorizonRule) -> None:
+        self.name = str(name)
+        self.discount = checks.fraction(discount, "discount")
+        if horizon is None or horizon == "paper":
+            paper = PAPER_HORIZONS.get(self.discount) if horizon else None
+            self.horizon = paper or default_horizon(self.discount)
+        else:
+            self.horizon = horizon = checks.whole_number(horizon, "horizon", most=LONGEST_HORIZON)
+        self._horizon_rule = horizon
+
+    def _settings(self) -> dict[str, Any]:
+        return {"name": self.name, "discount": self.discount, "horizon": self._horizon_rule}
+
+    @property
+    def full_kit(self) -> int:
+        return (1 << self.n_tools) - 1
+
+    @property
+    def action_space(self) -> spaces.MultiBinary:
+        return spaces.MultiBinary(self.n_tools)
+
+    def _space_showing(self, values: Floats) -> spaces.Box:
+        """The observation space for a mask followed by one entry for each column of `values`."""
+        low, high = np.minimum(values.min(axis=0), 0), np.maximum(values.max(axis=0), 0)
+        high = np.where(low == high, 1, high)  # Gymnasium warns about an axis of no width
+        return spaces.Box(
+            np.concatenate([np.zeros(self.n_tools), low]).astype(np.float32),
+            np.concatenate([np.ones(self.n_tools), high]).astype(np.float32),
+        )
+
+    def choice_of(self, action: Any) -> int:
+        return kits.kit_of_mask(action, len(self.tool_names))
+
+    def choices_of(self, actions: Any, episodes: int) -> Ints:
+        return kits.kits_of_masks(actions, episodes, len(self.tool_names))
+
+    def actions_of(self, choices: Ints) -> np.ndarray:
+        return kits.masks_of_kits(choices, len(self.tool_names))
+
+    def label(self, choice: int) -> str:
+        return "{" + ",".join(self.tool_names[tool] for tool in kits.tools_in(choice)) + "}"
+
+    def world(self, truth: "Truth | str | None" = None) -> World:
+        from toolkit_gym.world import toolkit_world  # a world is built on problems, not the reverse
+
+        return toolkit_world(self, truth)
+
+    @property
+    def fast_form(self) -> "ToolkitProblem":
+        """The form that is quicker to compute with: the table if that is small, else the factors."""
+        return self
+
+    @cached_property
+    def prior_kit(self) -> int:
+        """The myopically best kit under the prior."""
+        return int(self.fast_form.best_kits(np.array([self.fast_form.factor_priors]))[0])
+
+    @cached_property
+    def prior_kit_reward(self) -> float:
+        """What `prior_kit` pays in one period, on average under the prior."""
+        beliefs = np.array([self.fast_form.factor_priors])
+        return float(self.fast_form.kit_values(beliefs, np.array([self.prior_kit]))[0])
+
+    def cells(self, observations: Any) -> Ints:
+        """The cell that each observation shows of each factor, as rows of `likelihood`; -1 if unseen."""
+        batch = np.ascontiguousarray(observations, dtype=np.float32)
+        width = self._observation_width
+        if batch.ndim not in (1, 2) or batch.shape[-1] != width:
+            raise ValueError(f"an observation must hold {width} numbers, not an array of shape {batch.shape}")
+        batch = batch.reshape(-1, width)
+        cells, stray = self._find_cells(batch)
+        if stray >= 0:
+            raise ValueError(f"no state of {self.name} gives the observation {batch[stray]}")
+        return cells
+
+    @cached_property
+    def _observation_width(self) -> int:
+        return self.observation_space.shape[0]
+
+    @property
+    @abstractmethod
+    def n_hypotheses(self) -> int: ...
+
+    @property
+    @abstractmethod
+    def hypothesis_names(self) -> tuple[str, ...]: ...
+
+    @abstractmethod
+    def joint_beliefs(self, beliefs: Floats) -> Floats:
+        """Beliefs over whole hypotheses, of shape (episodes, n_hypotheses)."""
+
+    @abstractmethod
+    def reveal(self, kits: Ints, states: Ints) -> tuple[Observations, Floats]:
+        """What each kit shows and pays in each state."""
+
+    @abstractmethod
+    def best_kits(self, beliefs: Floats) -> Ints:
+        """The myopically best kit K*(π) under each belief."""
+
+    @abstractmethod
+    def kit_values(self, beliefs: Floats, kits: Ints) -> Floats:
+        """The expected reward w(π, K) of each kit under each belief."""
+
+    @abstractmethod
+    def best_kits_under(self, hypotheses: Ints) -> Ints:
+        """The best kit K*ₙ if each hypothesis is true."""
+
+    @abstractmethod
+    def kit_values_under(self, hypotheses: Ints, kits: Ints) -> Floats:
+        """The expected reward wₙ(K) of each kit if each hypothesis is true."""
+
+    @abstractmethod
+    def _find_cells(self, observations: Observations) -> tuple[Ints, int]:
+        """The cells, and the first row that shows none, or -1."""
