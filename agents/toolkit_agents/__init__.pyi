@@ -1,0 +1,13 @@
+from .adp import ApproximateDP as ApproximateDP
+from .agent import Agent as Agent
+from .agent import BatchAgent as BatchAgent
+from .heuristics import AdaptiveMyopia as AdaptiveMyopia
+from .heuristics import BayesianUCB as BayesianUCB
+from .heuristics import BayesianUCBx as BayesianUCBx
+from .heuristics import HarmonicSampling as HarmonicSampling
+from .heuristics import Ideal as Ideal
+from .heuristics import ThompsonSampling as ThompsonSampling
+from .model_free import RandomAgent as RandomAgent
+from .model_free import SimpleSetBased as SimpleSetBased
+from .posterior import Posterior as Posterior
+from .specs import make_agent as make_agent

@@ -1,0 +1,40 @@
+"""The short names of the built-in agents, and which of them suit a problem."""
+
+import pkgutil
+from collections.abc import Callable
+from typing import Any
+
+from toolkit_agents import adp
+from toolkit_gym.joint import JointProblem
+from toolkit_gym.problem import Problem
+from toolkit_gym.toolkit import ToolkitProblem
+
+# Each is imported only when asked for.
+BUILT_IN = {
+    "am": "heuristics:AdaptiveMyopia",
+    "hs": "heuristics:HarmonicSampling",
+    "ts": "heuristics:ThompsonSampling",
+    "bucb": "heuristics:BayesianUCB",
+    "bucbx": "heuristics:BayesianUCBx",
+    "adp": "adp:ApproximateDP",
+    "ssb": "model_free:SimpleSetBased",
+    "ideal": "heuristics:Ideal",
+    "random": "model_free:RandomAgent",
+}
+PAPER_AGENTS = ("am", "hs", "ts", "bucb", "bucbx", "adp", "ssb", "ideal")
+
+
+def built_in_class(name: str, problem: Problem) -> Callable[..., Any]:
+    return pkgutil.resolve_name(f"toolkit_agents.{BUILT_IN[name]}")
+
+
+def default_agents(problem: Problem) -> list[str]:
+    """The agents that run on this problem in seconds."""
+    assert isinstance(problem, ToolkitProblem)
+    form = problem.fast_form
+    slow = set()
+    if not isinstance(form, JointProblem):
+        slow = {"bucb", "bucbx", "adp", "ssb"}
+    elif adp.work_per_decision(form, 1) > 1e6:
+        slow = {"adp"}
+    return [name for name in PAPER_AGENTS if name not in slow]

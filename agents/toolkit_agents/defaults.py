@@ -1,0 +1,36 @@
+"""Default parameters: tuned for the paper's 12 scenarios, and by rule for any other problem."""
+
+import json
+from functools import cache
+from importlib.resources import files
+from typing import Any
+
+from toolkit_gym.problem import Problem
+
+
+def bucb_epsilon(problem: Problem) -> float:
+    return _tuned(problem).get("bucb", min(0.05, _largest_prior(problem) / 2))
+
+
+def bucbx_epsilon(problem: Problem) -> float:
+    return _tuned(problem).get("bucbx", min(0.001, _largest_prior(problem) / 2))
+
+
+def ssb_warmup(problem: Problem) -> int:
+    """By rule, the root of the 1 / (1 − δ) periods that count, as for any explore-then-exploit policy."""
+    periods = min(1 / (1 - problem.discount), problem.horizon)
+    return _tuned(problem).get("ssb", max(1, round(0.8 * periods**0.5)))
+
+
+def _largest_prior(problem: Problem) -> float:
+    return float(problem.table.prior.max())
+
+
+def _tuned(problem: Problem) -> dict[str, Any]:
+    return _tuned_values().get((problem.model_fingerprint, problem.discount), {})
+
+
+@cache
+def _tuned_values() -> dict[tuple[str, float], dict[str, Any]]:
+    stored = json.loads(files("toolkit_agents").joinpath("tuned.json").read_text(encoding="utf-8"))
+    return {(row["model_fingerprint"], row["discount"]): row["best"] for row in stored["scenarios"]}

@@ -1,0 +1,132 @@
+"""Bayes' rule on partition cells, for one episode or a batch."""
+
+import math
+from typing import Any
+
+import numpy as np
+from numba import njit
+
+from toolkit_gym.arrays import Bools, Floats, Ints
+from toolkit_gym.independent import IndependentProblem
+from toolkit_gym.problem import Problem
+from toolkit_gym.toolkit import ToolkitProblem
+
+# A probability that sinks below TINY is stored as FLOOR, with the rest of its logarithm kept as a debt.
+# So updates stay plain multiplications, nothing underflows, and any hypothesis can come back exactly.
+TINY, FLOOR, NEGLIGIBLE = 1e-200, 1e-80, 1e-25
+
+
+def toolkit_problem(problem: Problem, who: str) -> ToolkitProblem:
+    if not isinstance(problem, ToolkitProblem):
+        raise ValueError(f"{who} needs a toolkit problem, not {getattr(problem, 'name', repr(problem))}")
+    return problem
+
+
+class Posterior:
+    """The belief π over a problem's hypotheses, given the observations so far.
+
+    It follows one episode, or as many as `episodes` says or the first batch of observations holds.
+
+    Attributes:
+        beliefs: Shape (episodes, factors, hypotheses), as the problem's methods take it. It is updated in
+            place, and is exact but for probabilities under 1e-25.
+    """
+
+    def __init__(self, problem: Problem, episodes: int | None = None) -> None:
+        self.problem = toolkit_problem(problem, "Posterior")
+        self._episodes = episodes
+        self.reset()
+
+    def reset(self, which: Bools | None = None) -> None:
+        """Go back to the prior: in every episode, or in those that `which` marks."""
+        if which is None:
+            self._batched = self._episodes is not None
+            self.beliefs = np.repeat(self.problem.factor_priors[None], self._episodes or 1, axis=0)
+            self._debts = np.zeros(self.beliefs.shape)
+            self._in_debt = np.zeros(self.beliefs.shape[:2], bool)
+        else:
+            self.beliefs[which], self._debts[which], self._in_debt[which] = (
+                self.problem.factor_priors,
+                0,
+                False,
+            )
+
+    def update(self, observation: Any) -> None:
+        """Condition on one period's observation, or on one for each episode."""
+        cells = self.problem.cells(observation)
+        if not self._batched and np.ndim(observation) == 2:
+            self._batched = True
+            self.beliefs, self._debts, self._in_debt = (
+                np.repeat(array, len(cells), axis=0) for array in (self.beliefs, self._debts, self._in_debt)
+            )
+        if len(cells) != len(self.beliefs):
+            raise ValueError(f"expected observations of {len(self.beliefs)} episodes, not {len(cells)}")
+        impossible = _update(self.beliefs, self._debts, self._in_debt, cells, self.problem.likelihood)
+        if impossible >= 0:
+            seen = np.reshape(observation, (len(cells), -1))[impossible]
+            raise ValueError(f"no hypothesis of {self.problem.name} that is still possible allows {seen}")
+
+    @property
+    def probabilities(self) -> Floats:
+        """π for each of `problem.hypothesis_names`, with a leading episode axis for a batch."""
+        joint = self.problem.joint_beliefs(self._exact())
+        return joint if self._batched else joint[0]
+
+    @property
+    def marginals(self) -> list[Floats]:
+        """For an independent problem, each tool's probabilities over its own hypotheses."""
+        if not isinstance(self.problem, IndependentProblem):
+            raise ValueError("only the tools of an independent problem have hypotheses of their own")
+        exact = self._exact() if self._batched else self._exact()[0]
+        return [exact[..., place, : len(tool.prior)] for place, tool in enumerate(self.problem.tools)]
+
+    def _exact(self) -> Floats:
+        return self.beliefs * np.exp(self._debts)
+
+
+@njit(cache=True, fastmath={"reassoc", "nsz"}, error_model="numpy")
+def _update(beliefs: Floats, debts: Floats, in_debt: Bools, cells: Ints, likelihood: Floats) -> int:
+    """Multiply by each cell's likelihood and rescale. Returns an episode where that leaves nothing, or -1."""
+    episodes, factors, hypotheses = beliefs.shape
+    for episode in range(episodes):
+        for factor in range(factors):
+            if cells[episode, factor] < 0:
+                continue
+            cell = np.uint64(cells[episode, factor])
+            total, sinking = 0.0, 0
+            for h in range(hypotheses):
+                belief, chance = beliefs[episode, factor, h], likelihood[cell, h]
+                total += belief * chance
+                sinking += (belief * chance < TINY) & (belief > 0) & (chance > 0)
+            owed = 0.0
+            if in_debt[episode, factor]:
+                for h in range(hypotheses):
+                    owed += (
+                        beliefs[episode, factor, h] * likelihood[cell, h] * (debts[episode, factor, h] < 0)
+                    )
+            if sinking or owed > NEGLIGIBLE * total:
+                _update_in_logs(beliefs[episode, factor], debts[episode, factor], likelihood[cell])
+                in_debt[episode, factor] = True
+            elif total == 0:
+                return episode
+            else:
+                scale = 1 / total
+                for h in range(hypotheses):
+                    beliefs[episode, factor, h] *= likelihood[cell, h] * scale
+    return -1
+
+
+@njit(cache=True)
+def _update_in_logs(belief: Floats, debt: Floats, chances: Floats) -> None:
+    largest = -math.inf
+    for h in range(len(belief)):
+        possible = belief[h] > 0 and chances[h] > 0
+        debt[h] += math.log(belief[h]) + math.log(chances[h]) if possible else -math.inf
+        largest = max(largest, debt[h])
+    total = 0.0
+    for h in range(len(belief)):
+        total += math.exp(debt[h] - largest)
+    for h in range(len(belief)):
+        logarithm = debt[h] - largest - math.log(total)
+        stored = logarithm if logarithm == -math.inf else max(logarithm, math.log(FLOOR))
+        belief[h], debt[h] = math.exp(stored), logarithm - stored if stored > logarithm else 0.0

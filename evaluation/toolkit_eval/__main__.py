@@ -1,0 +1,3 @@
+from toolkit_eval.cli import main
+
+main()

@@ -1,0 +1,42 @@
+"""The `toolkit-gym` command. Each subcommand has its own file, and imports its heavy parts when run."""
+
+import io
+import sys
+from typing import Annotated
+
+import typer
+
+from toolkit_eval.cli import compare
+
+app = typer.Typer(
+    add_completion=False, no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False
+)
+app.command("compare")(compare.command)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(version("toolkit-gym"))
+        raise typer.Exit
+
+
+@app.callback()
+def _toolkit_gym(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
+    """Score agents on the toolkit problem, against a certified optimum."""
+
+
+def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(
+            errors="replace"
+        )  # a name that the terminal cannot show must not lose the table
+    try:
+        app(prog_name="toolkit-gym")
+    except (ValueError, OSError) as error:
+        sys.exit(f"Error: {error}")

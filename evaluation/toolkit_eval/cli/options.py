@@ -1,0 +1,51 @@
+"""Arguments and options that several commands share."""
+
+import json
+from typing import Annotated, Any
+
+import typer
+
+ProblemName = Annotated[
+    str,
+    typer.Argument(
+        metavar="PROBLEM",
+        help="1-2, 1-3, 2-2, 2-3, 2prime-3, tools-8/16/32, an environment id or a .toml file.",
+    ),
+]
+Discount = Annotated[float | None, typer.Option(help="In [0, 1). By default the problem's own.")]
+Horizon = Annotated[int | None, typer.Option(help="The number of periods. By default the problem's own.")]
+Cost = Annotated[float | None, typer.Option(help="One cost for every tool, in place of the problem's own.")]
+AgentSpecs = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--agent",
+        "-a",
+        metavar="SPEC",
+        help="A built-in name such as am or adp:depth=2, FILE.py:Class[:name=value,...], module:Class, "
+        "or a trained run's folder. Repeat it for more agents.",
+    ),
+]
+Episodes = Annotated[int, typer.Option(help="How many episodes each agent plays.")]
+Seed = Annotated[int, typer.Option(help="Fixes every hypothesis, state and random choice.")]
+Workers = Annotated[
+    int | None, typer.Option(help="Processes; by default one for each core. Results are the same.")
+]
+TruthText = Annotated[
+    str | None,
+    typer.Option(
+        "--truth",
+        help="How states are really drawn: hypothesis:34, prior:P,P,..., distribution:P,P,..., "
+        "alternating:A/B or switching:A/B:stay=0.99.",
+    ),
+]
+Json = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
+
+
+def worker_count(workers: int | None) -> int:
+    from loky import cpu_count
+
+    return cpu_count() if workers is None else workers
+
+
+def print_json(data: Any) -> None:
+    print(json.dumps(data, indent=2, allow_nan=False))

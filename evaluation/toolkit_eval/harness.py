@@ -1,0 +1,185 @@
+"""`compare`: agents face the same hypotheses and states, and are ranked by discounted return."""
+
+import os
+import warnings
+from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import Executor
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from toolkit_agents.agent import BatchAgent
+from toolkit_agents.built_in import default_agents
+from toolkit_agents.specs import AgentSpec, resolve
+from toolkit_eval.blocks import BATCH_BLOCK, PLAIN_BLOCK, Block, Failure, Outcome, ProbeMaker
+from toolkit_eval.loop import Columns
+from toolkit_eval.results import AgentResult, Comparison
+from toolkit_eval.workers import executor_for, progress_bar, run_blocks
+from toolkit_gym import checks
+from toolkit_gym.catalogue import load_problem
+from toolkit_gym.problem import Problem
+from toolkit_gym.truth import Truth
+
+MOST_EPISODES = 20_000_000
+SHARED_COLUMNS = ("control", "hypotheses")  # the same for every agent
+
+Agents = Sequence[Any] | Mapping[str, Any] | None
+
+
+def compare(
+    problem: Problem | str | os.PathLike[str] = "2-2",
+    agents: Agents = None,
+    *,
+    episodes: int = 10_000,
+    seed: int = 0,
+    workers: int | Executor = 1,
+    truth: Truth | str | None = None,
+    progress: bool = True,
+) -> Comparison:
+    """Run agents on the same episodes.
+
+    Args:
+        problem: A `Problem`, or anything that `load_problem` takes.
+        agents: Specs, classes or agents, in a list or under names in a dictionary. By default, the
+            built-in agents that suit the problem.
+        workers: A number of processes, or an executor. Results are the same for any.
+        truth: How states are really drawn; by default, from a hypothesis drawn from the prior.
+        progress: Whether a long run shows a bar on standard error.
+
+    An agent that raises is left out with a warning, and listed in the result's `failures`.
+    """
+    run = Run(problem, agents, episodes=episodes, seed=seed, truth=truth)
+    [result] = complete([run], workers, progress)
+    for name, failure in result.failures.items():
+        warnings.warn(
+            f"{name} failed: {failure.message}\n{failure.details}".strip(), RuntimeWarning, stacklevel=2
+        )
+    return result
+
+
+def complete(runs: Sequence["Run"], workers: int | Executor, progress: bool) -> list[Comparison]:
+    """Play several runs through one set of workers."""
+    owners: dict[int, Run] = {}
+
+    def blocks() -> Iterator[Block]:
+        for run in runs:
+            for block in run.blocks():
+                owners[id(block)] = run
+                yield block
+
+    total = sum(run.episodes * len(run.agents) for run in runs)
+    with executor_for(workers) as executor, progress_bar(total, progress, "playing") as advance:
+        for block, outcome in run_blocks(blocks(), executor):
+            owners.pop(id(block)).add(block, outcome)
+            advance(block.count)
+    return [run.result() for run in runs]
+
+
+class Run:
+    """One comparison in progress: it hands out blocks, and takes their outcomes in any order.
+
+    Bad input is refused here, before any work starts.
+    """
+
+    def __init__(
+        self,
+        problem: Problem | str | os.PathLike[str],
+        agents: Agents,
+        *,
+        episodes: int,
+        seed: int,
+        truth: Truth | str | None = None,
+        probes: Sequence[ProbeMaker] = (),
+    ) -> None:
+        self.episodes = checks.whole_number(episodes, "episodes", most=MOST_EPISODES)
+        self.seed = checks.whole_number(seed, "seed", least=0)
+        self.problem = load_problem(problem)
+        self.truth = Truth.parse(truth) if isinstance(truth, str) else truth
+        self.probes = tuple(probes)
+        self.failures: dict[str, Failure] = {}
+        self.agents: dict[str, _Entrant] = {}
+        self._world = self.problem.world(self.truth)
+        self._shared: Columns = {}
+        for spec in _named_specs(agents, self.problem):
+            self._enter(spec)
+
+    def _enter(self, spec: AgentSpec) -> None:
+        """Build the agent once, to learn what kind it is. A mistake in naming it is the caller's error."""
+        try:
+            self.agents[spec.name] = _Entrant(spec, self.problem)
+        except (Exception, SystemExit) as error:
+            failure = Failure.of(error)
+            if spec.built_in or (isinstance(error, ValueError) and not failure.details):
+                raise
+            self.failures[spec.name] = failure
+
+    def blocks(self) -> Iterator[Block]:
+        for name, entrant in self.agents.items():
+            for start in range(0, self.episodes, entrant.block_size):
+                if name not in self.failures:
+                    count = min(entrant.block_size, self.episodes - start)
+                    yield Block(self.problem, self.truth, entrant.spec, self.seed, start, count, self.probes)
+
+    def add(self, block: Block, outcome: Outcome | Failure) -> None:
+        if isinstance(outcome, Failure):
+            self.failures.setdefault(block.agent.name, outcome)
+            return
+        entrant = self.agents[block.agent.name]
+        entrant.period_totals[block.start] = outcome.period_totals
+        for key, values in outcome.columns.items():
+            columns = self._shared if key in SHARED_COLUMNS else entrant.columns
+            if key not in columns:
+                columns[key] = np.zeros((self.episodes, *values.shape[1:]), values.dtype)
+            columns[key][block.start : block.start + block.count] = values
+
+    def result(self) -> Comparison:
+        results = [
+            AgentResult(
+                name=name,
+                parameters=entrant.parameters,
+                sees_states=entrant.sees_states,
+                columns=entrant.columns | self._shared,
+                # Summing in a fixed order keeps even the last digit independent of the workers.
+                period_means=np.sum([totals for _, totals in sorted(entrant.period_totals.items())], axis=0)
+                / self.episodes,
+            )
+            for name, entrant in self.agents.items()
+            if name not in self.failures
+        ]
+        return Comparison(
+            problem=self.problem,
+            truth=self.truth,
+            episodes=self.episodes,
+            seed=self.seed,
+            agents={result.name: result for result in results},
+            failures=self.failures,
+            hypothesis_names=self._world.hypothesis_names,
+            clairvoyant=self._world.clairvoyant,
+            optimum=None,
+            specs={name: entrant.spec for name, entrant in self.agents.items()},
+        )
+
+
+class _Entrant:
+    def __init__(self, spec: AgentSpec, problem: Problem) -> None:
+        agent = spec.build(problem)
+        self.spec, self.parameters = spec, spec.parameters_of(agent)
+        self.sees_states = isinstance(agent, BatchAgent) and agent.sees_states
+        self.block_size = BATCH_BLOCK if isinstance(agent, BatchAgent) else PLAIN_BLOCK
+        self.columns: Columns = {}
+        self.period_totals: dict[int, Any] = {}
+
+
+def _named_specs(agents: Agents, problem: Problem) -> list[AgentSpec]:
+    if isinstance(agents, Mapping):
+        specs = [replace(resolve(agent, problem), name=str(name)) for name, agent in agents.items()]
+    else:
+        listed = default_agents(problem) if agents is None else agents
+        specs = [
+            resolve(agent, problem) for agent in (listed if isinstance(listed, list | tuple) else [listed])
+        ]
+    if not specs:
+        raise ValueError("expected at least one agent")
+    checks.names([spec.name for spec in specs], "agents' names", len(specs))
+    return specs

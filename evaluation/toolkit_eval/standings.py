@@ -1,0 +1,102 @@
+"""A comparison as tables: the ranking, and the breakdown by hypothesis."""
+
+from toolkit_eval.results import AgentResult, Comparison
+from toolkit_eval.statistics import half_width
+from toolkit_eval.tables import Cell, Number, Table
+
+
+def describe_run(result: Comparison) -> str:
+    problem = result.problem
+    truth = f", truth {result.truth.name}" if result.truth else ""
+    return (
+        f"Problem {problem.name}, discount {problem.discount}, {problem.horizon} periods{truth}: "
+        f"{result.episodes:,} episodes, seed {result.seed}"
+    )
+
+
+def parameters_text(agent: AgentResult) -> str:
+    return ", ".join(f"{name}={value}" for name, value in agent.parameters.items())
+
+
+def standings(result: Comparison) -> Table:
+    """The competitors by rank, then the bounds."""
+    ranked = result.ranked()
+    rows = [{"rank": rank} | _row(result, agent, ranked[0]) for rank, agent in enumerate(ranked, 1)]
+    bound = "bound" if result.truth is None else "unranked"
+    if result.optimum:
+        rows.append({"rank": "bound", "agent": "optimum", "mean": Number(result.optimum.upper, ".4f")})
+    rows += [{"rank": bound} | _row(result, agent, None) for agent in result.values() if agent.sees_states]
+    if result.clairvoyant:
+        mean, stderr = result.clairvoyant
+        rows.append({"rank": "bound", "agent": "clairvoyant", "mean": Number(mean, ".4f")})
+        rows[-1] |= {"±": Number(1.96 * stderr, ".4f")} if stderr else {}
+    keys = [
+        "rank",
+        "agent",
+        "mean",
+        "±",
+        "vs leader",
+        "± paired",
+        "gap",
+        "gap %",
+        "hit rate",
+        "raw mean",
+        "parameters",
+    ]
+    keys = [
+        key
+        for key in dict.fromkeys([*keys, *(key for row in rows for key in row)])
+        if any(row.get(key) for row in rows)
+    ]
+    return Table(
+        describe_run(result), keys, [[row.get(key, "") for key in keys] for row in rows], _notes(result)
+    )
+
+
+def _row(result: Comparison, agent: AgentResult, leader: AgentResult | None) -> dict[str, Cell]:
+    row: dict[str, Cell] = {
+        "agent": agent.name,
+        "mean": Number(agent.mean, ".4f"),
+        "±": Number(half_width(agent.stderr, result.episodes), ".4f"),
+        "hit rate": Number(agent.hit_rate, ".1%"),
+        "raw mean": Number(agent.raw_mean),
+        "parameters": parameters_text(agent),
+    }
+    if leader is not None and leader is not agent:
+        behind, stderr = result.difference(agent.name, leader.name)
+        row |= {
+            "vs leader": Number(behind, "+.4f"),
+            "± paired": Number(half_width(stderr, result.episodes), ".4f"),
+        }
+    if result.optimum and (gap := result.gap(agent.name)) is not None:
+        row["gap"] = Number(gap, ".4f")
+        if result.optimum.upper > 0:
+            row["gap %"] = Number(gap / result.optimum.upper, ".2%")
+    return row
+
+
+def _notes(result: Comparison) -> list[str]:
+    notes = [
+        "mean: discounted return, with a 95% interval. hit rate: the last choice is best under the truth."
+    ]
+    if result.optimum:
+        lower, upper = result.optimum
+        notes.append(f"gap: to the upper end of the optimum, which lies between {lower:.4f} and {upper:.4f}.")
+    return notes + [f"FAILED {name}: {failure.message}" for name, failure in result.failures.items()]
+
+
+def hypothesis_table(result: Comparison) -> Table:
+    """Each agent's return under each hypothesis, and its worst case."""
+    names = list(result)
+    by_agent = [result.by_hypothesis(name) for name in names]
+    drawn = result[names[0]].columns["hypotheses"]
+    rows: list[list[Cell]] = [
+        [hypothesis, int((drawn == place).sum()), *(Number(means[hypothesis].mean) for means in by_agent)]
+        for place, hypothesis in enumerate(result.hypothesis_names)
+        if hypothesis in by_agent[0]
+    ]
+    worst = [result.worst_case(name) for name in names]
+    rows.append(["worst case", "", *(Number(estimate.mean) for _, estimate in worst)])
+    rows.append(["its standard error", "", *(Number(estimate.stderr) for _, estimate in worst)])
+    rows.append(["its hypothesis", "", *(hypothesis for hypothesis, _ in worst)])
+    return Table("Return by hypothesis", ["hypothesis", "episodes", *names], rows)
