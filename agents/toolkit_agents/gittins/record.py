@@ -1,5 +1,6 @@
 """What every index computation returns, and the checks that they share."""
 
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -38,3 +39,8 @@ def certified(myopic: Floats, learning: Floats, error: Floats, tolerance: float)
         )
     fields = myopic + learning, myopic, learning, error
     return Index(*(fields if myopic.ndim else map(float, fields)))
+
+
+def weight_of(periods: float, discount: float) -> float:
+    """1 + discount + discount^2 + ... over this many periods, which may be infinite."""
+    return periods if discount == 1 else -math.expm1(periods * math.log(discount)) / (1 - discount)
