@@ -13,6 +13,8 @@ from toolkit_gym.problem import Episode, Problem
 from toolkit_gym.randomness import new_keys
 from toolkit_gym.truth import Truth
 
+INT8 = np.dtype(np.int8)
+
 
 class ToolkitEnv(gymnasium.Env[np.ndarray, Any]):
     """Rent a kit of tools each period, see only what it reveals, and be paid by the best of them.
@@ -53,7 +55,8 @@ class ToolkitEnv(gymnasium.Env[np.ndarray, Any]):
         self.render_mode = rendering.checked_mode(render_mode)
         self._world = self.problem.world(truth)
         self._episode: Episode | None = None
-        self._period = 0
+        self._period, self._horizon = 0, self.problem.horizon
+        self._checked: dict[bytes, int] = {}
         self._blank = np.zeros(self.problem.observation_space.shape, np.float32)
         self._shown: tuple[Observations, float] | None = None
 
@@ -69,9 +72,16 @@ class ToolkitEnv(gymnasium.Env[np.ndarray, Any]):
         if self._episode is None:
             why = "the episode has ended" if self._period else "no episode has begun"
             raise ResetNeeded(f"{why}; call reset() before step()")
-        observation, reward, terminated = self._episode.step(self.problem.choice_of(action))
+        # Checking an action is a third of a step, so remember those of the action space's own type.
+        usual = type(action) is np.ndarray and action.dtype is INT8 and action.ndim == 1
+        choice = self._checked.get(action.tobytes()) if usual else None
+        if choice is None:
+            choice = self.problem.choice_of(action)
+            if usual and len(self._checked) < 4096:
+                self._checked[action.tobytes()] = choice
+        observation, reward, terminated = self._episode.step(choice)
         self._period += 1
-        truncated = self._period == self.problem.horizon and not terminated
+        truncated = self._period == self._horizon and not terminated
         if terminated or truncated:
             self._episode = None
         if self.render_mode:

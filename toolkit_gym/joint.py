@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from toolkit_gym import checks, partitions
 from toolkit_gym.arrays import Floats, Ints, Observations
-from toolkit_gym.kits import first_best, masks_of_kits, tools_in
+from toolkit_gym.kits import best_options, first_best, masks_of_kits, tools_in
 from toolkit_gym.toolkit import RELATIVE_TIE_TOLERANCE, HorizonRule, ToolkitProblem
 
 MOST_TOOLS = 12
@@ -215,13 +215,17 @@ class JointProblem(ToolkitProblem):
         return kits
 
     @cached_property
-    def _contender_rewards(self) -> Floats:
-        return np.ascontiguousarray(self.expected_rewards.T[self.contenders])
+    def _contest(self) -> tuple[Floats, np.ndarray, float]:
+        """The contenders' rewards, a mask that allows them all, and how fast a lead among them can shrink."""
+        rewards = np.ascontiguousarray(self.expected_rewards.T[self.contenders])
+        return rewards, np.ones((1, len(rewards)), bool), steepest_change(rewards)
 
     @cached_property
     def _cell_finder(self) -> partitions.CellFinder:
         # With its own partitions, a problem's blank observation after a reset is no cell's. It comes last.
-        return partitions.CellFinder(np.pad(self.cell_observations, ((0, int(not self.shows_values)), (0, 0))))
+        return partitions.CellFinder(
+            np.pad(self.cell_observations, ((0, int(not self.shows_values)), (0, 0)))
+        )
 
     def joint_beliefs(self, beliefs: Floats) -> Floats:
         return beliefs[:, 0]
@@ -231,7 +235,12 @@ class JointProblem(ToolkitProblem):
         return self.cell_observations.take(cells, axis=0), rewards
 
     def best_kits(self, beliefs: Floats) -> Ints:
-        return first_best(self._contender_rewards.dot(beliefs[:, 0].T), self.contenders, self.tie_tolerance)
+        return self.best_kits_with_slack(beliefs)[0]
+
+    def best_kits_with_slack(self, beliefs: Floats) -> tuple[Ints, Floats]:
+        rewards, everything, slope = self._contest
+        options, leads = best_options(beliefs[:, 0], rewards, everything, self.tie_tolerance)
+        return self.contenders[options], leads / slope
 
     def kit_values(self, beliefs: Floats, kits: Ints) -> Floats:
         return np.einsum("eh,he->e", beliefs[:, 0], self.expected_rewards[:, kits])
@@ -240,11 +249,16 @@ class JointProblem(ToolkitProblem):
         return self.hypothesis_kits.take(hypotheses.ravel())
 
     def kit_values_under(self, hypotheses: Ints, kits: Ints) -> Floats:
-        return self.expected_rewards.take(hypotheses.ravel() * len(self.rewards) + kits)
+        return _entries(self.expected_rewards, hypotheses, kits)
 
     def _find_cells(self, observations: Observations) -> tuple[Ints, int]:
         cells, stray = self._cell_finder.find(observations)
         return cells if self.shows_values else cells % len(self.likelihood), stray
+
+
+def steepest_change(rewards: Floats) -> float:
+    """The most that one kit's lead over another changes as a belief moves by 1 in the L1 norm."""
+    return max(float(np.ptp(rewards, axis=0).max()), 1e-7)  # any bound will do, but it is divided by
 
 
 def tool_costs(cost: Any, tools: int) -> Floats:
@@ -262,3 +276,11 @@ def _look_up(kits: Ints, states: Ints, cell_of: np.ndarray, rewards: Floats) -> 
         place = np.uint64(kits[episode]), np.uint64(states[episode, 0])
         cells[episode], paid[episode] = cell_of[place], rewards[place]
     return cells, paid
+
+
+@njit(cache=True)
+def _entries(table: Floats, rows: Ints, columns: Ints) -> Floats:
+    entries = np.empty(len(columns))
+    for episode in range(len(columns)):
+        entries[episode] = table[np.uint64(rows[episode, 0]), np.uint64(columns[episode])]
+    return entries

@@ -17,8 +17,8 @@ def tools_in(kit: int) -> tuple[int, ...]:
 def kit_of_mask(action: Any, tools: int) -> int:
     """The kit that one action names."""
     try:
-        flags = tuple(action if type(action) is list else np.asarray(action).tolist())
-        kit = _kit_of_flags(flags) if len(flags) == tools else -1
+        flags = action.tolist() if type(action) is np.ndarray else np.asarray(action).tolist()
+        kit = _kit_of_flags(*flags) if type(flags) is list and len(flags) == tools else -1
     except (TypeError, ValueError):
         kit = -1
     if kit < 0:
@@ -54,22 +54,51 @@ def masks_of_kits(kits: Ints, tools: int) -> np.ndarray:
 
 @njit(cache=True)
 def first_best(values: Floats, kits: Ints, tolerance: float) -> Ints:
-    """For each episode, the first of `kits` whose value is within `tolerance` of the best.
+    """For each episode, the smallest of `kits` whose value is within `tolerance` of the best.
 
-    `values` has shape (kits, episodes). With kits in increasing order, this is the tie rule.
+    This is the tie rule. `values` has shape (kits, episodes).
     """
     options, episodes = values.shape
-    best = np.full(episodes, -np.inf)
-    for option in range(options):
+    best, chosen = np.empty(episodes), np.empty(episodes, np.int64)
+    for episode in range(episodes):
+        best[episode], chosen[episode] = values[0, episode], 1 << 62
+    for option in range(1, options):
         for episode in range(episodes):
-            value, so_far = values[option, episode], best[episode]
-            best[episode] = value if value > so_far else so_far
-    chosen = np.empty(episodes, np.int64)
-    for option in range(options - 1, -1, -1):
+            best[episode] = max(best[episode], values[option, episode])
+    for option in range(options):
         kit = kits[option]
         for episode in range(episodes):
-            chosen[episode] = kit if values[option, episode] >= best[episode] - tolerance else chosen[episode]
+            beaten = np.int64(values[option, episode] < best[episode] - tolerance)
+            chosen[episode] = min(chosen[episode], kit | beaten << 62)
     return chosen
+
+
+@njit(cache=True, fastmath=True)
+def best_options(
+    beliefs: Floats, rewards: Floats, allowed: np.ndarray, tolerance: float
+) -> tuple[Ints, Floats]:
+    """The tie rule's choice among the allowed rows of `rewards` under each belief, and its safe lead.
+
+    `allowed` has shape (episodes, options), or (1, options) for all. With none allowed, the choice is -1.
+    """
+    options, hypotheses = rewards.shape
+    chosen, leads, values = np.empty(len(beliefs), np.int64), np.empty(len(beliefs)), np.empty(options)
+    for episode in range(len(beliefs)):
+        best = second = -1e300
+        for option in range(options):
+            value = 0.0
+            for h in range(hypotheses):
+                value += rewards[option, h] * beliefs[episode, h]
+            values[option] = value = value if allowed[min(episode, len(allowed) - 1), option] else -1e300
+            best, second = max(best, value), max(second, min(best, value))
+        first = options
+        for option in range(options):
+            first = min(first, option + options * (values[option] < best - tolerance))
+        chosen[episode], leads[episode] = (
+            first if best > -1e300 else -1,
+            max(best - second - 2 * tolerance, 0.0),
+        )
+    return chosen, leads
 
 
 @njit(cache=True)
@@ -86,7 +115,7 @@ def _pack(masks: np.ndarray) -> tuple[Ints, bool]:
 
 
 @lru_cache(maxsize=8192)
-def _kit_of_flags(flags: tuple[Any, ...]) -> int:
+def _kit_of_flags(*flags: Any) -> int:
     if not all(flag in (0, 1) for flag in flags):
         return -1
     return sum(1 << tool for tool, flag in enumerate(flags) if flag)

@@ -65,14 +65,14 @@ class CellFinder:
 @njit(cache=True)
 def _hash(observations: Observations, multipliers: Keys) -> Keys:
     words = observations.view(np.uint32)
-    hashes = np.zeros(len(words), np.uint64)
-    for column in range(words.shape[1]):
-        multiplier = multipliers[column]
-        for row in range(len(words)):
+    hashes = np.empty(len(words), np.uint64)
+    for row in range(len(words)):
+        hashed = np.uint64(0)
+        for column in range(words.shape[1]):
             word = np.uint64(words[row, column])
             # -0.0 counts as 0.0. Folding the high bits down keeps round numbers from sharing low zeros.
-            word = np.uint64(0) if word == np.uint64(0x80000000) else word ^ (word >> np.uint64(20))
-            hashes[row] += word * multiplier
+            hashed += (word ^ (word >> np.uint64(20))) * np.uint64(word != 0x80000000) * multipliers[column]
+        hashes[row] = hashed
     return hashes
 
 

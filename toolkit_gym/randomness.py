@@ -9,19 +9,43 @@ from numba import njit
 
 from toolkit_gym.arrays import Floats, Ints, Keys
 
+CHANCE_BITS = 40  # with the slot, a draw must fit in 64 bits
+
 
 def new_keys(rng: np.random.Generator, count: int) -> Keys:
     return rng.integers(0, 2**64, count, dtype=np.uint64)
 
 
-def thresholds(probabilities: Floats) -> Floats:
-    """Cumulative probabilities along the last axis, padded to a power of two, as `_pick` needs them."""
-    count = probabilities.shape[-1]
-    padded = np.full((*probabilities.shape[:-1], 1 << (count - 1).bit_length()), np.inf)
-    # Rounding must not leave room for an outcome of probability 0 after the last possible one.
-    later = np.cumsum(probabilities[..., :0:-1], axis=-1)[..., ::-1]
-    padded[..., : count - 1] = np.where(later > 0, np.cumsum(probabilities[..., :-1], axis=-1), np.inf)
-    return padded
+def alias_tables(probabilities: Floats) -> Ints:
+    """Walker's alias tables for distributions along the last axis, as `draw_states` needs them."""
+    rows = np.array(probabilities.reshape(-1, probabilities.shape[-1]), order="C")
+    return _alias_tables(rows).reshape(*probabilities.shape, 3)
+
+
+@njit(cache=True)
+def _alias_tables(rows: Floats) -> Ints:
+    """Each slot holds an alias, its own outcome, and the chance of the latter out of 2^CHANCE_BITS."""
+    count = rows.shape[1]
+    tables = np.empty((len(rows), count, 3), np.int64)
+    needy, spare = np.empty(count, np.int64), np.empty(count, np.int64)
+    for row in range(len(rows)):
+        needies = spares = 0
+        for slot in range(count):
+            rows[row, slot] *= count
+            tables[row, slot, 0], tables[row, slot, 1], tables[row, slot, 2] = slot, slot, 0
+            if rows[row, slot] < 1:
+                needy[needies], needies = slot, needies + 1
+            else:
+                spare[spares], spares = slot, spares + 1
+        while needies and spares:
+            slot, donor = needy[needies - 1], spare[spares - 1]
+            tables[row, slot, 0], tables[row, slot, 2] = donor, int(rows[row, slot] * 2.0**CHANCE_BITS)
+            rows[row, donor] -= 1 - rows[row, slot]
+            if rows[row, donor] < 1:
+                needy[needies - 1], spares = donor, spares - 1
+            else:
+                needies -= 1
+    return tables
 
 
 @njit(cache=True)
@@ -33,18 +57,10 @@ def _bits(key: np.uint64, counter: int) -> np.uint64:
 
 
 @njit(cache=True)
-def _uniform(key: np.uint64, counter: int) -> float:
-    return (float(np.int64(_bits(key, counter) >> np.uint64(12))) + 0.5) * 2.0**-52
-
-
-@njit(cache=True, inline="always")
-def _pick(table: Floats, factor: int, row: int, uniform: float) -> int:
-    """Bisect table[factor, row] with no branch that the processor could mispredict."""
-    outcome, stride = 0, table.shape[2] >> 1
-    while stride:
-        outcome += stride * (table[factor, np.uint64(row), np.uint64(outcome + stride - 1)] <= uniform)
-        stride >>= 1
-    return outcome
+def _split(bits: np.uint64, slots: int) -> tuple[np.uint64, np.int64]:
+    """One draw as a slot of an alias table, and a chance to compare with that slot's."""
+    scaled = (bits >> np.uint64(64 - CHANCE_BITS)) * np.uint64(slots)
+    return scaled >> np.uint64(CHANCE_BITS), np.int64(scaled) & ((1 << CHANCE_BITS) - 1)
 
 
 @njit(cache=True)
@@ -61,34 +77,44 @@ def uniforms(keys: Keys, counters: Ints) -> Floats:
     """Draw number counters[e] ≥ 0 of each episode e, in the open interval (0, 1)."""
     draws = np.empty(len(keys))
     for episode in range(len(keys)):
-        draws[episode] = _uniform(keys[episode], counters[episode])
+        draws[episode] = (np.int64(_bits(keys[episode], counters[episode]) >> np.uint64(12)) + 0.5) * 2.0**-52
     return draws
 
 
 @njit(cache=True)
 def draw_states(
-    keys: Keys, periods: Ints, regimes: Ints, moves: Floats, emissions: Floats, together: bool, count: int
+    keys: Keys, periods: Ints, regimes: Ints, moves: Ints, emissions: Ints, together: bool, count: int
 ) -> Ints:
     """Advance each episode's hidden Markov chains by `count` periods, and draw their states.
 
-    `periods` (episodes,) and `regimes` (episodes, factors) are updated in place. moves[f, 0] holds the
-    thresholds of factor f's first regime and moves[f, 1 + r], if there, those of the regime after r.
+    `periods` (episodes,) and `regimes` (episodes, factors) are updated in place. moves[f, 0] is the
+    alias table of factor f's first regime and moves[f, 1 + r], if there, that of the regime after r.
     Factors that move `together` share their draws. Returns states of shape (count, episodes, factors).
     """
     episodes, factors = regimes.shape
     switches = moves.shape[1] > 1
     states = np.empty((count, episodes, factors), np.int64)
+    starting = False
+    for episode in range(episodes):
+        starting |= periods[episode] == 0
     for step in range(count):
         for factor in range(factors):
-            for episode in range(episodes):
+            for episode in range(episodes if switches or (starting and step == 0) else 0):
                 period = periods[episode] + step
-                counter = 2 * factors * period
                 if period == 0 or switches:
-                    uniform = _uniform(keys[episode], counter + (0 if together else factor))
-                    row = 0 if period == 0 else 1 + regimes[episode, factor]
-                    regimes[episode, factor] = _pick(moves, factor, row, uniform)
-                uniform = _uniform(keys[episode], counter + factors + factor)
-                states[step, episode, factor] = _pick(emissions, factor, regimes[episode, factor], uniform)
+                    bits = _bits(keys[episode], 2 * factors * period + (0 if together else factor))
+                    slot, drawn = _split(bits, moves.shape[2])
+                    row = np.uint64(0 if period == 0 else 1 + regimes[episode, factor])
+                    side = np.uint64(drawn < moves[factor, row, slot, 2])
+                    regimes[episode, factor] = moves[factor, row, slot, side]
+            for episode in range(episodes):
+                bits = _bits(keys[episode], 2 * factors * (periods[episode] + step) + factors + factor)
+                slot, drawn = _split(bits, emissions.shape[2])
+                row = np.uint64(regimes[episode, factor])
+                side = np.uint64(
+                    drawn < emissions[factor, row, slot, 2]
+                )  # an index, as a branch would be slow
+                states[step, episode, factor] = emissions[factor, row, slot, side]
     for episode in range(episodes):
         periods[episode] += count
     return states

@@ -95,13 +95,19 @@ class ToolkitProblem(Problem):
         beliefs = np.array([self.fast_form.factor_priors])
         return float(self.fast_form.kit_values(beliefs, np.array([self.prior_kit]))[0])
 
+    @cached_property
+    def least_likelihood(self) -> float:
+        """The smallest chance of any cell that is not zero."""
+        return float(self.likelihood[self.likelihood > 0].min())
+
     def cells(self, observations: Any) -> Ints:
         """The cell that each observation shows of each factor, as rows of `likelihood`; -1 if unseen."""
-        batch = np.ascontiguousarray(observations, dtype=np.float32)
-        width = self._observation_width
-        if batch.ndim not in (1, 2) or batch.shape[-1] != width:
-            raise ValueError(f"an observation must hold {width} numbers, not an array of shape {batch.shape}")
-        batch = batch.reshape(-1, width)
+        batch, width = (
+            np.array(observations, np.float32, copy=None, order="C", ndmin=2),
+            self._observation_width,
+        )
+        if batch.ndim != 2 or batch.shape[1] != width:
+            raise ValueError(f"an observation must hold {width} numbers, not shape {np.shape(observations)}")
         cells, stray = self._find_cells(batch)
         if stray >= 0:
             raise ValueError(f"no state of {self.name} gives the observation {batch[stray]}")
@@ -130,6 +136,10 @@ class ToolkitProblem(Problem):
     @abstractmethod
     def best_kits(self, beliefs: Floats) -> Ints:
         """The myopically best kit K*(π) under each belief."""
+
+    def best_kits_with_slack(self, beliefs: Floats) -> tuple[Ints, Floats]:
+        """`best_kits`, and how far each belief can surely move, in the L1 norm, with its kit still best."""
+        return self.best_kits(beliefs), np.zeros(len(beliefs))
 
     @abstractmethod
     def kit_values(self, beliefs: Floats, kits: Ints) -> Floats:

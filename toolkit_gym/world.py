@@ -8,9 +8,8 @@ import numpy as np
 from toolkit_gym import clairvoyance
 from toolkit_gym.arrays import Bools, Floats, Ints, Keys, Observations
 from toolkit_gym.independent import IndependentProblem
-from toolkit_gym.joint import JointProblem
 from toolkit_gym.problem import Episode, Estimate, Simulation, World
-from toolkit_gym.randomness import draw_states, thresholds
+from toolkit_gym.randomness import alias_tables, draw_states
 from toolkit_gym.regimes import lay_out
 from toolkit_gym.toolkit import ToolkitProblem
 from toolkit_gym.truth import Truth
@@ -35,7 +34,12 @@ class ToolkitWorld(World):
         moves = self.model.factor_priors[:, None]
         if self._transition is not None:
             moves = np.concatenate([moves, np.tile(self._transition, (len(moves), 1, 1))], axis=1)
-        self._moves, self._emissions = thresholds(moves), thresholds(self.model.factor_probabilities)
+        self._moves, self._emissions = alias_tables(moves), alias_tables(self.model.factor_probabilities)
+        self.outcome = lru_cache(maxsize=1 << 14)(self._outcome)
+
+    def _outcome(self, kit: int, state: int) -> tuple[Observations, float]:
+        observations, rewards = self.model.reveal(np.array([kit]), np.array([[state]]))
+        return observations[0], rewards.item()
 
     def __reduce__(self) -> tuple[Any, ...]:
         return toolkit_world, (self.problem, self._truth)
@@ -44,8 +48,7 @@ class ToolkitWorld(World):
         return ToolkitSimulation(self, keys)
 
     def episode(self, key: int) -> Episode:
-        simulation = self.simulation(np.array([key], dtype=np.uint64))
-        return (_TableEpisode if isinstance(self.model, JointProblem) else _FactoredEpisode)(simulation)
+        return _ToolkitEpisode(self.simulation(np.array([key], dtype=np.uint64)))
 
     def draw(self, simulation: "ToolkitSimulation", count: int) -> Ints:
         """The next `count` states of each episode, of shape (count, episodes, factors)."""
@@ -134,31 +137,20 @@ class ToolkitSimulation(Simulation):
         return self.world.hypotheses(self.regimes)
 
 
-class _DrawingAhead:
+class _ToolkitEpisode(Episode):
     """States do not depend on actions, so a single episode draws them many periods at a time."""
 
     def __init__(self, simulation: ToolkitSimulation) -> None:
-        self._simulation, self._model = simulation, simulation.world.model
-        self._upcoming: list[Any] = []
-
-    def _draw_backwards(self) -> Ints:
-        return self._simulation.world.draw(self._simulation, min(self._model.horizon, PERIODS_AHEAD))[::-1]
-
-
-class _TableEpisode(_DrawingAhead, Episode):
-    _model: JointProblem
+        self._simulation, self._world = simulation, simulation.world
+        self._upcoming: list[Any] = []  # last first; the states of a table are plain integers
 
     def step(self, choice: int) -> tuple[Observations, float, bool]:
         if not self._upcoming:
-            self._upcoming = self._draw_backwards().ravel().tolist()
-        state, table = self._upcoming.pop(), self._model
-        observation = table.cell_observations[table.cell_of.item(choice, state)].copy()
-        return observation, table.rewards.item(choice, state), False
-
-
-class _FactoredEpisode(_DrawingAhead, Episode):
-    def step(self, choice: int) -> tuple[Observations, float, bool]:
-        if not self._upcoming:
-            self._upcoming = list(self._draw_backwards())
-        observations, rewards = self._model.reveal(np.array([choice]), self._upcoming.pop())
+            states = self._world.draw(self._simulation, min(self._world.problem.horizon, PERIODS_AHEAD))[::-1]
+            self._upcoming = states.ravel().tolist() if states.shape[2] == 1 else list(states)
+        state = self._upcoming.pop()
+        if type(state) is int:
+            observation, reward = self._world.outcome(choice, state)
+            return observation.copy(), reward, False
+        observations, rewards = self._world.model.reveal(np.array([choice]), state)
         return observations[0], rewards.item(), False

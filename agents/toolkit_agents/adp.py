@@ -17,7 +17,7 @@ from numba import njit
 from toolkit_agents.heuristics import BayesianAgent
 from toolkit_gym import checks
 from toolkit_gym.arrays import Floats, Ints
-from toolkit_gym.joint import JointProblem
+from toolkit_gym.joint import JointProblem, steepest_change
 from toolkit_gym.problem import Problem
 
 WORK_LIMIT = 1e11  # multiplications for one decision, were nothing ruled out
@@ -44,46 +44,26 @@ class ApproximateDP(BayesianAgent):
         rewards = self.model.expected_rewards
         self._kit_rewards = np.array(rewards.T, order="C")
         self._final_rewards = self._kit_rewards[self.model.contenders]
-        self._best_rewards, self._regrets = rewards.max(axis=1), np.ptp(rewards, axis=1)
+        self._best_rewards, self._slope = rewards.max(axis=1), steepest_change(self._kit_rewards)
         self._tolerance = self.model.tie_tolerance * max(1 - problem.discount, 1e-3)
 
-    def start(self) -> None:
-        super().start()
-        self._kits = np.zeros(self.episodes, np.int64)
-        self._decided_at = np.full((self.episodes, len(self._regrets)), np.nan)
-        self._margins = np.zeros(self.episodes)
-
     def choose(self) -> Ints:
-        beliefs = self.posterior.beliefs[:, 0]
-        stale = _drifted(beliefs, self._decided_at, self._margins, self._regrets)
-        if len(stale):
-            self._decided_at[stale] = moved = beliefs[stale]
-            distinct, copies = _distinct_rows(moved)
-            kits, margins = _plan(
-                moved[distinct],
-                self.depth,
-                self.model.discount,
-                self._tolerance,
-                self._kit_rewards,
-                self._final_rewards,
-                self._best_rewards,
-                self.model.likelihood,
-                self.model.cell_starts,
-            )
-            self._kits[stale], self._margins[stale] = kits[copies], margins[copies]
-        return self._kits
+        return self.standing_kits(self._decide)
 
-
-@njit(cache=True, fastmath={"reassoc", "nsz", "contract"})
-def _drifted(beliefs: Floats, decided_at: Floats, margins: Floats, regrets: Floats) -> Ints:
-    stale, count = np.empty(len(beliefs), np.int64), 0
-    for episode in range(len(beliefs)):
-        drift = 0.0
-        for h in range(len(regrets)):
-            drift += abs(beliefs[episode, h] - decided_at[episode, h]) * regrets[h]
-        stale[count] = episode
-        count += not drift <= margins[episode]
-    return stale[:count]
+    def _decide(self, beliefs: Floats) -> tuple[Ints, Floats]:
+        distinct, copies = _distinct_rows(beliefs[:, 0])
+        kits, margins = _plan(
+            beliefs[distinct, 0],
+            self.depth,
+            self.model.discount,
+            self._tolerance,
+            self._kit_rewards,
+            self._final_rewards,
+            self._best_rewards,
+            self.model.likelihood,
+            self.model.cell_starts,
+        )
+        return kits[copies], margins[copies] / self._slope
 
 
 @njit(cache=True)

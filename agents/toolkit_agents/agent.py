@@ -63,7 +63,7 @@ class BuiltInAgent(BatchAgent):
         self.rng, self.period = np.random.default_rng(rng), -1
 
     def act(self, observations: np.ndarray) -> Any:
-        single = np.ndim(observations) == 1
+        single = np.asarray(observations).ndim == 1
         episodes = 1 if single else len(observations)
         if self.period < 0:
             self.episodes = episodes

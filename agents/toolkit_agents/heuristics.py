@@ -4,6 +4,7 @@ Kits whose expected rewards are within `problem.tie_tolerance` are tied, and the
 """
 
 from abc import abstractmethod
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -13,9 +14,9 @@ from toolkit_agents import defaults
 from toolkit_agents.agent import BuiltInAgent
 from toolkit_agents.posterior import Posterior, toolkit_problem
 from toolkit_gym import checks
-from toolkit_gym.arrays import Floats, Ints
-from toolkit_gym.joint import JointProblem
-from toolkit_gym.kits import first_best
+from toolkit_gym.arrays import Bools, Floats, Ints
+from toolkit_gym.joint import JointProblem, steepest_change
+from toolkit_gym.kits import best_options
 from toolkit_gym.problem import Problem
 from toolkit_gym.toolkit import ToolkitProblem
 
@@ -35,13 +36,27 @@ class BayesianAgent(BuiltInAgent):
     def start(self) -> None:
         if self.episodes > 1:
             self.posterior = Posterior(self.model, self.episodes)
+        self._kits, self._good_until = np.zeros(self.episodes, np.int64), np.full(self.episodes, -1.0)
 
     def update(self, actions: Any, rewards: Any, observations: np.ndarray) -> None:
         self.posterior.update(observations)
 
+    def standing_kits(self, decide: Callable[[Floats], tuple[Ints, Floats]]) -> Ints:
+        """The kits that `decide` gives for the present beliefs. An agent may use only one such rule.
+
+        `decide` also says how far each belief can move before its kit could change, and is not asked
+        about an episode again until then. Beliefs soon settle, so this saves most of the work.
+        """
+        travel = self.posterior.travel
+        [stale] = (travel > self._good_until).nonzero()
+        if len(stale):
+            self._kits[stale], slack = decide(self.posterior.beliefs.take(stale, axis=0))
+            self._good_until[stale] = travel[stale] + slack
+        return self._kits
+
     def myopic_kits(self) -> Ints:
         """K*(π): the kit with the highest expected reward this period."""
-        return self.model.best_kits(self.posterior.beliefs)
+        return self.standing_kits(self.model.best_kits_with_slack)
 
     def sampled_kits(self) -> Ints:
         """K*ₙ for a hypothesis n drawn from the posterior."""
@@ -65,7 +80,7 @@ class Ideal(AdaptiveMyopia):
     sees_states = True
 
     def update(self, actions: Any, rewards: Any, observations: np.ndarray) -> None:
-        if not np.asarray(observations)[..., : self.model.n_tools].flat[: self.model.n_tools].all():
+        if not np.asarray(observations).ravel()[: self.model.n_tools].all():
             raise ValueError("Ideal must be shown whole states, as compare() does; a plain loop cannot")
         super().update(actions, rewards, observations)
 
@@ -75,8 +90,7 @@ class HarmonicSampling(AdaptiveMyopia):
 
     def choose(self) -> Ints:
         kits = self.myopic_kits()
-        kits[self.rng.random(self.episodes) < 1 / (self.period + 1)] = self.model.full_kit
-        return kits
+        return _sometimes(kits, self.model.full_kit, 1 / (self.period + 1), self.rng.random(self.episodes))
 
 
 class ThompsonSampling(BayesianAgent):
@@ -99,13 +113,25 @@ class _PlausibleHypotheses(BayesianAgent):
         self.epsilon = checks.fraction(epsilon, "epsilon")
         self._hurdle = self.epsilon * (1 + 1e-9)  # rounding must not tip an equality
 
+    def _set_options(self, tiers: Ints) -> None:
+        """List the hypotheses' best kits, by tier and then by number. The last entry, -1, stands for none."""
+        pairs, self._option_of = np.unique(
+            tiers << self.model.n_tools | self.model.hypothesis_kits, return_inverse=True
+        )
+        self._options = np.append(pairs & self.model.full_kit, -1)
+
     def choose(self) -> Ints:
-        kits, undecided = self._plausible_kits(self.posterior.beliefs[:, 0])
-        return np.where(kits < 0, self.sampled_kits(), kits) if undecided else kits
+        kits = self.standing_kits(self._decide)
+        return np.where(kits < 0, self.sampled_kits(), kits) if kits[kits.argmin()] < 0 else kits
+
+    def _decide(self, beliefs: Floats) -> tuple[Ints, Floats]:
+        wanted, slack = _plausible(beliefs[:, 0], self._hurdle, self._option_of, len(self._options) - 1)
+        options, steady = self._best_option(beliefs[:, 0], wanted)
+        return self._options[options], np.minimum(slack, steady)
 
     @abstractmethod
-    def _plausible_kits(self, beliefs: Floats) -> tuple[Ints, bool]:
-        """The kits, with -1 where no hypothesis is plausible, and whether there is any -1."""
+    def _best_option(self, beliefs: Floats, wanted: Bools) -> tuple[Ints, Floats | float]:
+        """The best wanted option, or -1, and how far the belief can move if those stay the wanted ones."""
 
 
 class BayesianUCB(_PlausibleHypotheses):
@@ -113,14 +139,13 @@ class BayesianUCB(_PlausibleHypotheses):
 
     def __init__(self, problem: Problem, epsilon: float | None = None) -> None:
         super().__init__(problem, defaults.bucb_epsilon(problem) if epsilon is None else epsilon)
-        kits, promise = self.model.hypothesis_kits, self.model.expected_rewards.max(axis=1)
-        order = np.argsort(-promise)
-        tiers = np.empty(len(kits), np.int64)
+        promise = self.model.expected_rewards.max(axis=1)
+        order, tiers = np.argsort(-promise), np.empty(len(promise), np.int64)
         tiers[order] = np.cumsum(-np.diff(promise[order], prepend=promise.max()) > self.model.tie_tolerance)
-        self._preferences = tiers << self.model.n_tools | kits
+        self._set_options(tiers)
 
-    def _plausible_kits(self, beliefs: Floats) -> tuple[Ints, bool]:
-        return _most_preferred(beliefs, self._hurdle, self._preferences, self.model.full_kit)
+    def _best_option(self, beliefs: Floats, wanted: Bools) -> tuple[Ints, float]:
+        return np.where(wanted.any(axis=1), wanted.argmax(axis=1), -1), np.inf
 
 
 class BayesianUCBx(_PlausibleHypotheses):
@@ -128,13 +153,21 @@ class BayesianUCBx(_PlausibleHypotheses):
 
     def __init__(self, problem: Problem, epsilon: float | None = None) -> None:
         super().__init__(problem, defaults.bucbx_epsilon(problem) if epsilon is None else epsilon)
-        kits, self._option_of = np.unique(self.model.hypothesis_kits, return_inverse=True)
-        self._rewards = np.ascontiguousarray(self.model.expected_rewards.T[kits])
-        self._options = np.append(-1, kits)  # -1 wins only when every kit is ruled out
+        self._set_options(np.zeros(self.model.n_hypotheses, np.int64))
+        self._rewards = np.ascontiguousarray(self.model.expected_rewards.T[self._options[:-1]])
+        self._slope = steepest_change(self._rewards)
 
-    def _plausible_kits(self, beliefs: Floats) -> tuple[Ints, bool]:
-        values, undecided = _rule_out(self._rewards.dot(beliefs.T), beliefs, self._hurdle, self._option_of)
-        return first_best(values, self._options, self.model.tie_tolerance), undecided
+    def _best_option(self, beliefs: Floats, wanted: Bools) -> tuple[Ints, Floats]:
+        options, leads = best_options(beliefs, self._rewards, wanted, self.model.tie_tolerance)
+        return options, leads / self._slope
+
+
+@njit(cache=True)
+def _sometimes(kits: Ints, other: int, chance: float, uniforms: Floats) -> Ints:
+    chosen = np.empty(len(kits), np.int64)
+    for episode in range(len(kits)):
+        chosen[episode] = other if uniforms[episode] < chance else kits[episode]
+    return chosen
 
 
 @njit(cache=True)
@@ -153,28 +186,13 @@ def _sample(beliefs: Floats, uniforms: Floats) -> Ints:
 
 
 @njit(cache=True)
-def _most_preferred(beliefs: Floats, hurdle: float, preferences: Ints, full_kit: int) -> tuple[Ints, bool]:
-    """Preferences are least for the most preferred hypothesis, and hold its kit in their low bits."""
-    kits, none, undecided = np.empty(len(beliefs), np.int64), 1 << 62, False
+def _plausible(beliefs: Floats, hurdle: float, option_of: Ints, options: int) -> tuple[Bools, Floats]:
+    """The options that some plausible hypothesis wants, and how far the belief is from changing them."""
+    wanted, slack = np.zeros((len(beliefs), options), np.bool_), np.empty(len(beliefs))
     for episode in range(len(beliefs)):
-        least = none
-        for h in range(len(preferences)):
-            least = min(least, preferences[h] | none * (beliefs[episode, h] <= hurdle))
-        kits[episode] = least & full_kit if least < none else -1
-        undecided |= least == none
-    return kits, undecided
-
-
-@njit(cache=True)
-def _rule_out(values: Floats, beliefs: Floats, hurdle: float, option_of: Ints) -> tuple[Floats, bool]:
-    """A first row of -inf, then `values` with -inf for each kit that no plausible hypothesis wants."""
-    options, episodes = values.shape
-    allowed, decided = np.full((options + 1, episodes), -np.inf), np.zeros(episodes, np.bool_)
-    for h in range(len(option_of)):
-        option = np.uint64(option_of[h])
-        row = allowed[option_of[h] + 1]
-        for episode in range(episodes):
-            plausible = beliefs[episode, h] > hurdle
-            row[episode] = values[option, episode] if plausible else row[episode]
-            decided[episode] |= plausible
-    return allowed, not decided.all()
+        nearest = 1.0
+        for h in range(len(option_of)):
+            wanted[episode, np.uint64(option_of[h])] |= beliefs[episode, h] > hurdle
+            nearest = min(nearest, abs(beliefs[episode, h] - hurdle))
+        slack[episode] = 1.99 * nearest  # what one hypothesis gains, the others lose
+    return wanted, slack

@@ -13,7 +13,8 @@ from toolkit_gym.toolkit import ToolkitProblem
 
 # A probability that sinks below TINY is stored as FLOOR, with the rest of its logarithm kept as a debt.
 # So updates stay plain multiplications, nothing underflows, and any hypothesis can come back exactly.
-TINY, FLOOR, NEGLIGIBLE = 1e-200, 1e-80, 1e-25
+# The check is made only often enough that no probability can move by more than DRIFT unnoticed.
+TINY, FLOOR, NEGLIGIBLE, DRIFT = 1e-200, 1e-130, 1e-65, 1e-40
 
 
 def toolkit_problem(problem: Problem, who: str) -> ToolkitProblem:
@@ -30,38 +31,40 @@ class Posterior:
     Attributes:
         beliefs: Shape (episodes, factors, hypotheses), as the problem's methods take it. It is updated in
             place, and is exact but for probabilities under 1e-25.
+        travel: The length, in the L1 norm, of the path that each episode's belief has taken.
     """
 
     def __init__(self, problem: Problem, episodes: int | None = None) -> None:
         self.problem = toolkit_problem(problem, "Posterior")
         self._episodes = episodes
+        self._least_chance = self.problem.least_likelihood / 2
+        self._check_every = max(1, int(math.log(DRIFT) / math.log(self._least_chance)))
         self.reset()
 
     def reset(self, which: Bools | None = None) -> None:
         """Go back to the prior: in every episode, or in those that `which` marks."""
         if which is None:
-            self._batched = self._episodes is not None
+            self._batched, self._updates = self._episodes is not None, 0
             self.beliefs = np.repeat(self.problem.factor_priors[None], self._episodes or 1, axis=0)
-            self._debts = np.zeros(self.beliefs.shape)
-            self._in_debt = np.zeros(self.beliefs.shape[:2], bool)
+            self._debts, self.travel = np.zeros(self.beliefs.shape), np.zeros(len(self.beliefs))
         else:
-            self.beliefs[which], self._debts[which], self._in_debt[which] = (
-                self.problem.factor_priors,
-                0,
-                False,
-            )
+            self.beliefs[which], self._debts[which] = self.problem.factor_priors, 0
+            self.travel[which] += 2 * len(self.problem.factor_priors)
 
     def update(self, observation: Any) -> None:
         """Condition on one period's observation, or on one for each episode."""
         cells = self.problem.cells(observation)
-        if not self._batched and np.ndim(observation) == 2:
+        if not self._batched and np.asarray(observation).ndim == 2:
             self._batched = True
-            self.beliefs, self._debts, self._in_debt = (
-                np.repeat(array, len(cells), axis=0) for array in (self.beliefs, self._debts, self._in_debt)
+            self.beliefs, self._debts, self.travel = (
+                np.repeat(array, len(cells), axis=0) for array in (self.beliefs, self._debts, self.travel)
             )
         if len(cells) != len(self.beliefs):
             raise ValueError(f"expected observations of {len(self.beliefs)} episodes, not {len(cells)}")
-        impossible = _update(self.beliefs, self._debts, self._in_debt, cells, self.problem.likelihood)
+        check, self._updates = self._updates % self._check_every == 0, self._updates + 1
+        impossible = _update(
+            self.beliefs, self._debts, self.travel, cells, self.problem.likelihood, self._least_chance, check
+        )
         if impossible >= 0:
             seen = np.reshape(observation, (len(cells), -1))[impossible]
             raise ValueError(f"no hypothesis of {self.problem.name} that is still possible allows {seen}")
@@ -85,48 +88,60 @@ class Posterior:
 
 
 @njit(cache=True, fastmath={"reassoc", "nsz"}, error_model="numpy")
-def _update(beliefs: Floats, debts: Floats, in_debt: Bools, cells: Ints, likelihood: Floats) -> int:
+def _update(
+    beliefs: Floats, debts: Floats, travel: Floats, cells: Ints, likelihood: Floats, least: float, check: bool
+) -> int:
     """Multiply by each cell's likelihood and rescale. Returns an episode where that leaves nothing, or -1."""
     episodes, factors, hypotheses = beliefs.shape
-    for episode in range(episodes):
-        for factor in range(factors):
+    scales = np.empty(episodes)
+    for factor in range(factors):
+        # Two sweeps, as one would wait on each division. A scale of 0 means that there is nothing to do.
+        for episode in range(episodes):
+            scales[episode] = 0
             if cells[episode, factor] < 0:
                 continue
-            cell = np.uint64(cells[episode, factor])
-            total, sinking = 0.0, 0
+            cell, total = np.uint64(cells[episode, factor]), 0.0
             for h in range(hypotheses):
-                belief, chance = beliefs[episode, factor, h], likelihood[cell, h]
-                total += belief * chance
-                sinking += (belief * chance < TINY) & (belief > 0) & (chance > 0)
-            owed = 0.0
-            if in_debt[episode, factor]:
+                total += beliefs[episode, factor, h] * likelihood[cell, h]
+            if check or total < least:  # a total so low means that the likely hypotheses were just ruled out
+                possible, extreme = False, total < least
                 for h in range(hypotheses):
-                    owed += (
-                        beliefs[episode, factor, h] * likelihood[cell, h] * (debts[episode, factor, h] < 0)
+                    belief, chance = beliefs[episode, factor, h], likelihood[cell, h]
+                    alive = (belief > 0) & (chance > 0)
+                    rising = (debts[episode, factor, h] < 0) & (belief * chance > NEGLIGIBLE * total)
+                    possible, extreme = possible | alive, extreme | rising | alive & (belief * chance < TINY)
+                if not possible:
+                    return episode
+                if extreme:
+                    travel[episode] += _update_in_logs(
+                        beliefs[episode, factor], debts[episode, factor], likelihood[cell]
                     )
-            if sinking or owed > NEGLIGIBLE * total:
-                _update_in_logs(beliefs[episode, factor], debts[episode, factor], likelihood[cell])
-                in_debt[episode, factor] = True
-            elif total == 0:
-                return episode
-            else:
-                scale = 1 / total
-                for h in range(hypotheses):
-                    beliefs[episode, factor, h] *= likelihood[cell, h] * scale
+                    continue
+            scales[episode] = 1 / total
+        for episode in range(episodes):
+            cell, scale, moved = np.uint64(cells[episode, factor]), scales[episode], 0.0
+            for h in range(hypotheses if scale else 0):
+                belief = beliefs[episode, factor, h]
+                beliefs[episode, factor, h] = updated = belief * (likelihood[cell, h] * scale)
+                moved += abs(updated - belief)
+            travel[episode] += moved
     return -1
 
 
 @njit(cache=True)
-def _update_in_logs(belief: Floats, debt: Floats, chances: Floats) -> None:
+def _update_in_logs(belief: Floats, debt: Floats, chances: Floats) -> float:
+    """The same update in logarithms. Returns how far the belief moved."""
     largest = -math.inf
     for h in range(len(belief)):
         possible = belief[h] > 0 and chances[h] > 0
         debt[h] += math.log(belief[h]) + math.log(chances[h]) if possible else -math.inf
         largest = max(largest, debt[h])
-    total = 0.0
+    total = moved = 0.0
     for h in range(len(belief)):
         total += math.exp(debt[h] - largest)
     for h in range(len(belief)):
         logarithm = debt[h] - largest - math.log(total)
         stored = logarithm if logarithm == -math.inf else max(logarithm, math.log(FLOOR))
+        moved += abs(math.exp(stored) - belief[h])
         belief[h], debt[h] = math.exp(stored), logarithm - stored if stored > logarithm else 0.0
+    return moved

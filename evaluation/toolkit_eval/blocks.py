@@ -19,7 +19,7 @@ from toolkit_gym.problem import Problem
 from toolkit_gym.truth import Truth
 
 # Agents' random draws depend on these sizes, so changing one changes results.
-BATCH_BLOCK = 2000
+BATCH_BLOCK = 2500
 PLAIN_BLOCK = 100  # plain agents are slow, and small blocks share them out evenly
 
 _WORLD_STREAM, _AGENT_STREAM, _GLOBAL_STREAM = range(3)
