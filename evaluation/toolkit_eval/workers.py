@@ -1,8 +1,10 @@
 """Running blocks, here or on an executor."""
 
 import sys
+import threading
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import FIRST_COMPLETED, Executor, Future, wait
+from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Executor, Future, wait
 from contextlib import contextmanager
 from itertools import islice
 from typing import Any
@@ -10,12 +12,14 @@ from typing import Any
 from tqdm import tqdm
 
 from toolkit_eval.blocks import Block, Failure, Outcome
+from toolkit_eval.version import package_digest
 from toolkit_gym import checks
 
 MOST_WORKERS = 1024
-ONE_THREAD = dict.fromkeys(
-    ["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "NUMBA_NUM_THREADS"], "1"
-)
+SHARED_TRIES = 2  # a block that is lost this often then runs alone, to see whether it is the cause
+DIED = Failure("its worker process died again and again: the agent crashes, or runs out of memory")
+
+_ONE_AT_A_TIME = threading.Lock()
 
 
 @contextmanager
@@ -26,13 +30,29 @@ def executor_for(workers: int | Executor) -> Iterator[Executor | None]:
     elif checks.whole_number(workers, "workers", most=MOST_WORKERS) == 1:
         yield None
     else:
-        from loky import ProcessPoolExecutor
+        from toolkit_eval.pool import LocalPool
 
-        pool = ProcessPoolExecutor(workers, initializer=_print_to_stderr, env=ONE_THREAD)
-        try:
+        with LocalPool(workers) as pool:
             yield pool
-        finally:
-            pool.shutdown(kill_workers=True)
+
+
+@contextmanager
+def dask_executor(address: str) -> Iterator[Executor]:
+    """An executor on the Dask cluster whose scheduler is at `address`."""
+    try:
+        from distributed import Client
+    except ModuleNotFoundError:
+        raise ValueError('a scheduler needs the cluster extra: pip install ".[cluster]" in a clone') from None
+    if ":" not in address:
+        raise ValueError(f"a scheduler's address looks like tcp://127.0.0.1:8786, not {address!r}")
+    try:
+        client = Client(address, timeout=10, set_as_default=False)
+    except OSError:
+        raise OSError(f"no Dask scheduler answers at {address}") from None
+    with client:
+        if not client.nthreads():
+            print(f"Waiting for workers to join {address}", file=sys.stderr)
+        yield client.get_executor(pure=False)
 
 
 def run_blocks(
@@ -40,22 +60,78 @@ def run_blocks(
 ) -> Iterator[tuple[Block, Outcome | Failure]]:
     """Each block with its outcome, as they finish. `blocks` is read only a little ahead."""
     if executor is None:
-        yield from ((block, block.run()) for block in blocks)
-        return
-    waiting, ahead = iter(blocks), 4 * getattr(executor, "_max_workers", 64)
-    running: dict[Future[Outcome | Failure], Block] = {}
-    try:
-        while True:
-            running |= {
-                executor.submit(Block.run, block): block for block in islice(waiting, ahead - len(running))
-            }
-            if not running:
-                return
-            for future in wait(running, return_when=FIRST_COMPLETED).done:
-                yield running.pop(future), future.result()
-    finally:
-        for future in running:
-            future.cancel()
+        return ((block, block.run()) for block in blocks)
+    return _Dispatcher(executor).run(iter(blocks))
+
+
+class _Dispatcher:
+    """Keeps an executor busy, and plays again the blocks that were lost with a worker."""
+
+    def __init__(self, executor: Executor) -> None:
+        from toolkit_eval.pool import LocalPool
+
+        self._executor = executor
+        self._ahead = 4 * getattr(executor, "_max_workers", 256)
+        self._local = isinstance(executor, LocalPool)
+        self._digest = None if self._local else package_digest()
+        self._running: dict[Future[Outcome | Failure], tuple[Block, int]] = {}  # with how often it was lost
+        self._suspects: deque[Block] = deque()
+        self._deadly: list[Any] = []  # the specs of agents that kill their worker
+
+    def run(self, blocks: Iterator[Block]) -> Iterator[tuple[Block, Outcome | Failure]]:
+        try:
+            while True:
+                if not self._suspects:
+                    for block in islice(blocks, self._ahead - len(self._running)):
+                        self._submit(block, 0)
+                elif not self._running:
+                    yield self._play_alone(self._suspects.popleft())
+                    continue
+                if not self._running:
+                    return
+                for future in wait(self._running, return_when=FIRST_COMPLETED).done:
+                    block, losses = self._running.pop(future)
+                    if (outcome := _outcome_of(future)) is not None:
+                        yield block, outcome
+                    elif losses + 1 < SHARED_TRIES:
+                        self._submit(block, losses + 1)
+                    else:
+                        self._suspects.append(block)
+        finally:
+            if not self._local:  # loky fails to kill its workers once a future has been cancelled
+                for future in self._running:
+                    future.cancel()
+
+    def _submit(self, block: Block, losses: int) -> None:
+        self._running[self._executor.submit(_play, block, self._digest)] = block, losses
+
+    def _play_alone(self, block: Block) -> tuple[Block, Outcome | Failure]:
+        if not any(block.agent is spec for spec in self._deadly):
+            if (outcome := _outcome_of(self._executor.submit(_play, block, self._digest))) is not None:
+                return block, outcome
+            self._deadly.append(block.agent)
+        return block, DIED
+
+
+def _outcome_of(future: Future[Outcome | Failure]) -> Outcome | Failure | None:
+    """None if the block was lost with a worker."""
+    wait([future])
+    if future.cancelled():
+        raise OSError("the workers dropped the job: has the scheduler stopped?")
+    error = future.exception()
+    if type(error).__name__ == "KilledWorker":  # Dask has already tried it on several workers
+        return DIED
+    # loky's other BrokenExecutor is a task that cannot be unpickled, which no second try would mend.
+    if isinstance(error, BrokenExecutor) and type(error).__name__ == "TerminatedWorkerError":
+        return None
+    return future.result()
+
+
+def _play(block: Block, digest: str | None) -> Outcome | Failure:
+    if digest is not None and digest != package_digest():
+        raise ValueError("a worker runs another version of toolkit-gym; install this one and restart it")
+    with _ONE_AT_A_TIME:  # a worker's threads share `random` and `np.random`, which each block seeds
+        return block.run()
 
 
 @contextmanager
@@ -75,8 +151,3 @@ def progress_bar(
         disable=not shown,
     ) as bar:
         yield bar.update
-
-
-def _print_to_stderr() -> None:
-    """An agent's prints must not end up inside --json output."""
-    sys.stdout = sys.stderr

@@ -1,0 +1,62 @@
+"""Local worker processes. They start by importing this file, so it imports nothing heavy."""
+
+import os
+import signal
+import sys
+import threading
+from collections.abc import Callable
+from concurrent.futures import BrokenExecutor, Executor, Future
+from multiprocessing import Pipe
+from multiprocessing.connection import Connection
+from typing import Any
+
+from loky import ProcessPoolExecutor
+
+ONE_THREAD = dict.fromkeys(
+    ["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "NUMBA_NUM_THREADS"], "1"
+)
+
+
+class LocalPool(Executor):
+    """Processes that end with this one, however it ends.
+
+    When one dies, all unfinished futures raise `BrokenExecutor`, and the next task starts new processes.
+    """
+
+    def __init__(self, workers: int) -> None:
+        self._max_workers = workers
+        self._lifeline, self._our_end = Pipe(duplex=False)
+        self._pool = self._start()
+
+    def _start(self) -> Executor:
+        return ProcessPoolExecutor(
+            self._max_workers, initializer=_prepare_worker, initargs=(self._lifeline,), env=ONE_THREAD
+        )
+
+    def submit(self, function: Callable[..., Any], /, *arguments: Any, **keywords: Any) -> Future[Any]:
+        try:
+            return self._pool.submit(function, *arguments, **keywords)
+        except BrokenExecutor:
+            self._pool.shutdown()
+            self._pool = self._start()
+            return self._pool.submit(function, *arguments, **keywords)
+
+    def shutdown(self, wait: bool = True, *, cancel_futures: bool = False) -> None:
+        """Stops the workers at once, whatever they are doing."""
+        self._pool.shutdown(kill_workers=True)  # type: ignore[call-arg]
+        self._our_end.close()
+
+
+def _prepare_worker(lifeline: Connection) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches every process, and the parent deals with it
+    os.dup2(2, 1)  # an agent's prints must not end up inside --json output
+    sys.stdout = sys.stderr
+    threading.Thread(target=_exit_when_closed, args=(lifeline,), daemon=True).start()
+
+
+def _exit_when_closed(lifeline: Connection) -> None:
+    """The system closes the parent's end even after `kill -9`."""
+    try:
+        lifeline.poll(None)
+    finally:
+        os._exit(1)
