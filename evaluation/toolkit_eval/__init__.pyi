@@ -1,3 +1,9 @@
 from .harness import compare as compare
+from .leaderboard.board import Board as Board
+from .leaderboard.board import read_entries as read_entries
+from .leaderboard.export import data_frame as data_frame
+from .leaderboard.export import score_matrices as score_matrices
+from .leaderboard.verification import verify as verify
 from .results import AgentResult as AgentResult
 from .results import Comparison as Comparison
+from .suites.run import benchmark as benchmark

@@ -1,0 +1,46 @@
+"""Run every built-in agent and rebuild this board: python evaluation/leaderboard/remake.py [WORKERS]
+
+The entries go inside the package, so that every user's board has them. Work is kept under runs/board/,
+so a second run repeats nothing unless the code has changed.
+"""
+
+import sys
+from pathlib import Path
+
+from loky import cpu_count
+
+from toolkit_agents.built_in import BUILT_IN
+from toolkit_eval.leaderboard.board import SHIPPED, Board
+from toolkit_eval.suites.run import benchmark
+from toolkit_eval.suites.stored import file_name_for
+from toolkit_eval.suites.suite import load_suite
+
+HERE = Path(__file__).parent
+
+# A learned agent is tried wherever it might have weights, and sits out the scenarios where it has none.
+LEFT_OUT = {
+    "paper-v0": set(),
+    "robust-v0": {"dqn", "ppo-counts", "recurrent-ppo"},  # trained only at discount 0.96
+    "scale-v0": {"bucb", "bucbx", "adp", "ssb", "optimal", "ppo", "dqn", "ppo-counts", "recurrent-ppo"},
+}
+
+
+def entries_of(name, workers):
+    suite, agents = load_suite(name), [agent for agent in BUILT_IN if agent not in LEFT_OUT[name]]
+    out = HERE.parents[1] / "runs" / "board" / f"{name}-{suite.fingerprint[:8]}"
+    result = benchmark(suite, agents, out=out, workers=workers)
+    if result.failures:
+        sys.exit(f"{result}")
+    return result.entries.values()
+
+
+if __name__ == "__main__":
+    workers = int(sys.argv[1]) if len(sys.argv) > 1 else cpu_count()
+    entries = [entry for name in LEFT_OUT for entry in entries_of(name, workers)]
+    for old in SHIPPED.rglob("*.json"):
+        old.unlink()
+    for entry in entries:
+        entry.write(SHIPPED / entry.suite / f"{file_name_for(entry.name)}.json")
+    board = Board(HERE)
+    board.build()
+    print(board)

@@ -1,0 +1,1 @@
+"""Entries ranked on a board. The built-in agents' entries are in `entries/`, so every board has them."""

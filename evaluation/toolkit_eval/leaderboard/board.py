@@ -1,0 +1,146 @@
+"""A board: the built-in agents' entries and a folder of one's own. Nothing here runs an entry's code."""
+
+import math
+import os
+import sys
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from toolkit_eval.leaderboard import pages
+from toolkit_eval.leaderboard.ranking import above_bound
+from toolkit_eval.leaderboard.views import headline_view
+from toolkit_eval.suites.entry import Entry, Headline
+from toolkit_eval.suites.folder import finished_entries
+from toolkit_eval.suites.stored import FORMAT, file_name_for, locked, write_whole
+from toolkit_eval.suites.suite import SUITES, Suite, load_suite
+from toolkit_gym import checks
+
+SHIPPED = Path(__file__).with_name("entries")
+PAGES = {"leaderboard.md": pages.markdown, "leaderboard.html": pages.html}
+
+
+class Board:
+    """The entries in `folder`, and those of the built-in agents. Printing it shows the rankings."""
+
+    def __init__(self, folder: str | os.PathLike[str] = "leaderboard") -> None:
+        self.folder = Path(folder).expanduser()
+        self.suites = {name: load_suite(name) for name in SUITES}
+        self._load()
+
+    def _load(self) -> None:
+        self._entries: dict[tuple[str, str], tuple[Entry, Path]] = {}
+        for path in [*sorted(SHIPPED.rglob("*.json")), *sorted((self.folder / "entries").rglob("*.json"))]:
+            entry = Entry.read(path)
+            try:
+                self._check(entry)
+            except ValueError as error:
+                raise ValueError(f"{path}: {error}") from None
+            held, place = self._entries.setdefault((entry.suite, entry.name), (entry, path))
+            if held.scenarios != entry.scenarios:
+                raise ValueError(f"{path} and {place} give different scores to {entry.name}")
+
+    def _check(self, entry: Entry) -> None:
+        if entry.suite not in self.suites:
+            raise checks.unknown("suite", entry.suite, self.suites)
+        suite = self.suites[entry.suite]
+        if (entry.episodes, entry.seed) != (suite.episodes, suite.seed):
+            raise ValueError(
+                f"{entry.name} is a trial ({entry.episodes:,} episodes, seed {entry.seed}) and cannot be "
+                f"ranked; run {suite.name} without --episodes and --seed"
+            )
+        entry.suite_as_run(suite)
+        if not above_bound(suite, entry) and not _adds_up(suite, entry):
+            raise ValueError(f"the scores of {entry.name} do not add up: its entry has been edited")
+
+    def entries(self, suite: str) -> list[Entry]:
+        if suite not in self.suites:
+            raise checks.unknown("suite", suite, self.suites)
+        return [entry for entry, _ in self._entries.values() if entry.suite == suite]
+
+    def add(self, entries: Iterable[Entry], *, replace: bool = False) -> None:
+        """Store all the entries and build the pages, or refuse and store none."""
+        entries = list(entries)
+        for entry in entries:
+            self._check(entry)
+        if entries:
+            checks.names([f"{entry.name} on {entry.suite}" for entry in entries], "entries", len(entries))
+        with locked(self.folder, patience=30):
+            self._load()
+            self._check_pages_are_ours()
+            for path, entry in [(self._place_for(entry, replace), entry) for entry in entries]:
+                if path:
+                    entry.write(path)
+            self._load()
+            for name, write in PAGES.items():
+                write_whole(self.folder / name, write(self._contents()).encode())
+
+    def build(self) -> None:
+        """Write leaderboard.md and leaderboard.html."""
+        self.add([])
+
+    def _place_for(self, entry: Entry, replace: bool) -> Path | None:
+        """None if the board has it already."""
+        if (entry.suite, entry.name) not in self._entries:
+            path = self.folder / "entries" / entry.suite / f"{file_name_for(entry.name)}.json"
+            if path.exists():
+                raise ValueError(f"{path} holds another entry; rename that file")
+            return path
+        held, path = self._entries[entry.suite, entry.name]
+        if path.is_relative_to(SHIPPED):
+            if held.scenarios == entry.scenarios:
+                return None
+            raise ValueError(f"a built-in entry is called {entry.name}; give this one a --name")
+        if held != entry and not replace:
+            raise ValueError(
+                f"{entry.name} is already on {entry.suite}; give it another --name, or --replace it"
+            )
+        return path
+
+    def _check_pages_are_ours(self) -> None:
+        for path in (self.folder / name for name in PAGES):
+            if path.exists() and pages.MARK.encode() not in path.read_bytes():
+                raise ValueError(f"{path} was not written by toolkit-gym; move it, or choose another board")
+
+    def _contents(self) -> list[tuple[Suite, list[Entry]]]:
+        return [(suite, self.entries(name)) for name, suite in self.suites.items()]
+
+    def text(self, suites: Iterable[str] = SUITES) -> str:
+        return "\n\n".join(
+            headline_view(self.suites[name], self.entries(name)).table().text() for name in suites
+        )
+
+    def __repr__(self) -> str:
+        return self.text()
+
+    def to_json(self) -> dict[str, Any]:
+        rankings = {
+            suite.name: [row.to_json() for row in headline_view(suite, entries).rows]
+            for suite, entries in self._contents()
+        }
+        return {"format": FORMAT, "suites": rankings}
+
+
+def read_entries(path: str | os.PathLike[str]) -> list[Entry]:
+    """The entry in a file, or the latest entry of each agent in a benchmark's folder."""
+    source = Path(path).expanduser()
+    if source.is_file():
+        return [Entry.read(source)]
+    if not (source / "benchmark.json").is_file():
+        raise ValueError(f"{source} is neither an entry nor a folder that `toolkit-gym benchmark` wrote")
+    entries, unfinished = finished_entries(source)
+    if entries and unfinished:
+        print(f"Left out, as unfinished: {', '.join(unfinished)}", file=sys.stderr)
+    if not entries:
+        raise ValueError(f"no agent has finished in {source}; run the same benchmark command again")
+    return entries
+
+
+def _adds_up(suite: Suite, entry: Entry) -> bool:
+    """Catches a slip. Only `verify` can catch a forgery."""
+    claimed = [(scores.mean, float(np.mean(scores.batches))) for scores in entry.scenarios.values()]
+    if (headline := Headline.of(suite, entry.scenarios)) and entry.headline:
+        claimed.append((entry.headline.score, headline.score))
+    return all(math.isclose(one, other, abs_tol=1e-6) for one, other in claimed)

@@ -1,0 +1,49 @@
+"""Entries in the forms that pandas and rliable take."""
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from toolkit_eval.suites.entry import Entry
+from toolkit_eval.suites.suite import load_suite
+from toolkit_gym import checks
+from toolkit_gym.arrays import Floats
+
+if TYPE_CHECKING:
+    import pandas
+
+
+def data_frame(entries: Iterable[Entry]) -> "pandas.DataFrame":
+    """One row for each entry and scenario. It needs pandas."""
+    import pandas
+
+    return pandas.DataFrame(
+        entry.model_dump(include={"suite", "name", "given", "training_steps", "episodes", "seed"})
+        | {"scenario": scenario.name}
+        | scenario.model_dump(include={"problem", "discount", "truth"})
+        | {"score": scenario.score(scores.mean)}
+        | scores.model_dump(exclude={"batches"})
+        for entry in entries
+        for scenario in entry.suite_as_run(load_suite(entry.suite)).scenarios
+        if (scores := entry.scenarios.get(scenario.name))
+    )
+
+
+def score_matrices(entries: Iterable[Entry]) -> dict[str, Floats]:
+    """For each entry that covers its suite, an array (batches, scenarios) of scores scaled from 0 to 1.
+
+    A row is a batch of evaluation episodes and not a training run, so it holds no training noise.
+    """
+    entries = list(entries)
+    if len({entry.suite_fingerprint for entry in entries}) != 1:
+        raise ValueError("score matrices need entries of one suite, with the same episodes and seed")
+    checks.names([entry.name for entry in entries], "entries' names", len(entries))
+    scenarios = entries[0].suite_as_run(load_suite(entries[0].suite)).scenarios
+    zero, hundred = np.array([(scenario.zero, scenario.hundred) for scenario in scenarios]).T
+    return {
+        entry.name: (np.array([entry.scenarios[s.name].batches for s in scenarios]).T - zero)
+        / (hundred - zero)
+        for entry in entries
+        if len(entry.scenarios) == len(scenarios)
+    }

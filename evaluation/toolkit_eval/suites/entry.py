@@ -1,0 +1,108 @@
+"""An entry: one agent's scores on one suite, small enough to keep in git. Reading one runs no code."""
+
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal, Self
+
+import numpy as np
+from pydantic import Field
+
+from toolkit_eval.results import AgentResult
+from toolkit_eval.statistics import half_width
+from toolkit_eval.suites.stored import Document, Record
+from toolkit_eval.suites.suite import Suite
+from toolkit_gym.problem import Estimate
+
+BATCHES = 50
+
+Given = Literal["model", "observations", "states"]
+Name = Annotated[str, Field(min_length=1, max_length=1000)]
+Return = Annotated[float, Field(ge=-1e12, le=1e12)]
+Error = Annotated[float, Field(ge=0, le=1e12)]
+
+
+class Scores(Record):
+    """One scenario's scores. `batches` are the means of consecutive episodes, for pairing with others'."""
+
+    parameters: dict[str, Any]
+    mean: Return
+    stderr: Error
+    raw_mean: Return
+    raw_stderr: Error
+    hit_rate: Annotated[float, Field(ge=0, le=1)]
+    batches: Annotated[list[Return], Field(min_length=2, max_length=BATCHES)]
+
+    @classmethod
+    def of(cls, result: AgentResult, parameters: dict[str, Any]) -> Self:
+        batches = np.array_split(result.scores, min(BATCHES, len(result.returns)))
+        return cls(
+            parameters=parameters,
+            **{key: getattr(result, key) for key in ("mean", "stderr", "raw_mean", "raw_stderr", "hit_rate")},
+            batches=[round(float(batch.mean()), 7) for batch in batches],
+        )
+
+
+class Headline(Record):
+    """A suite's score, and its 95% interval."""
+
+    score: float
+    stderr: float
+    low: float
+    high: float
+
+    @classmethod
+    def of(cls, suite: Suite, returns: Mapping[str, Scores]) -> Self | None:
+        found = suite.score({name: Estimate(scores.mean, scores.stderr) for name, scores in returns.items()})
+        if found is None:
+            return None
+        margin = half_width(found.stderr, suite.episodes)
+        return cls(score=found.mean, stderr=found.stderr, low=found.mean - margin, high=found.mean + margin)
+
+
+class Entry(Document):
+    """One agent on one suite.
+
+    Attributes:
+        name: What the board calls the agent.
+        agent: The spec that builds it, with its parameters.
+        code: A hash of a user's code; None for a built-in agent.
+        given: `model` if it uses the hypotheses or the prior, `observations` if it uses neither, and
+            `states` if it is shown whole states, as Ideal is.
+        given_note: The agent's own words on that.
+        training_steps: The most that it trained for any one scenario; None if it states none.
+        headline: None unless it covers every scenario.
+    """
+
+    suite: Name
+    suite_fingerprint: str
+    episodes: Annotated[int, Field(ge=2)]
+    seed: int
+    name: Name
+    agent: Name
+    code: str | None
+    given: Given
+    given_note: str
+    training_steps: Annotated[int, Field(ge=0, le=10**18)] | None
+    version: str
+    headline: Headline | None
+    scenarios: Annotated[dict[str, Scores], Field(min_length=1)]
+
+    def described(
+        self, name: str | None = None, given: str | None = None, training_steps: int | None = None
+    ) -> Self:
+        """A copy with what its author says of it. The scores stay as they are."""
+        if name is not None and not (name.strip() and len(name) <= 100):
+            raise ValueError("an entry's name must have from 1 to 100 characters")
+        if given is not None and self.given == "states":
+            raise ValueError(f"{self.name} is shown whole states, and cannot be entered as anything else")
+        said = {"name": name, "given": given, "training_steps": training_steps}
+        return self.model_validate(self.model_dump() | {k: v for k, v in said.items() if v is not None})
+
+    def suite_as_run(self, suite: Suite) -> Suite:
+        """`suite` with this entry's episodes and seed, once it is known to be the one that was run."""
+        as_run = suite.changed(self.episodes, self.seed)
+        known = {scenario.name for scenario in suite.scenarios}
+        if as_run.fingerprint != self.suite_fingerprint or not self.scenarios.keys() <= known:
+            raise ValueError(f"{self.name} was not run on {suite.name} as this toolkit-gym defines it")
+        if any(len(scores.batches) != min(BATCHES, self.episodes) for scores in self.scenarios.values()):
+            raise ValueError(f"the entry of {self.name} has the wrong number of batches")
+        return as_run

@@ -1,0 +1,114 @@
+"""A benchmark's folder. Nothing in it is ever replaced: a changed agent gets the next number.
+
+benchmark.json                       the suite, episodes and seed
+scores/AGENT/1/identity.json         the code that made this attempt
+scores/AGENT/1/pieces/3-2500.npz     scenario 3, from episode 2,500
+scores/AGENT/1/entry.json            once it is finished
+"""
+
+import io
+import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+
+from toolkit_eval.blocks import Block, Outcome
+from toolkit_eval.suites.entry import Entry
+from toolkit_eval.suites.identity import Identity
+from toolkit_eval.suites.stored import Document, digest, file_name_for, locked, write_whole
+from toolkit_eval.suites.suite import Suite
+
+
+class Benchmark(Document):
+    suite: str
+    suite_fingerprint: str
+    episodes: int
+    seed: int
+
+
+@contextmanager
+def opened(folder: Path, suite: Suite) -> Iterator[None]:
+    """Take the folder for a run of this suite, unless it holds a run of another."""
+    wanted = Benchmark(
+        suite=suite.name, suite_fingerprint=suite.fingerprint, episodes=suite.episodes, seed=suite.seed
+    )
+    path = folder / "benchmark.json"
+    with locked(folder):
+        if path.exists():
+            if (held := Benchmark.read(path)) != wanted:
+                raise ValueError(
+                    f"{folder} holds a run with other settings ({held.suite}, {held.episodes:,} episodes, "
+                    f"seed {held.seed}); choose another folder"
+                )
+        elif (folder / "scores").exists():
+            raise ValueError(f"{folder} has a scores folder of its own; choose another folder")
+        else:
+            wanted.write(path)
+        yield
+
+
+class Attempt:
+    """The saved work of one version of one agent."""
+
+    def __init__(self, folder: Path, suite: Suite) -> None:
+        self.folder, self.identity = folder, Identity.read(folder / "identity.json")
+        self._stamp = digest([suite.fingerprint, self.identity.model_dump()])
+
+    @classmethod
+    def latest(cls, run: Path, suite: Suite, agent: str) -> "Attempt | None":
+        folder = _latest(run / "scores" / file_name_for(agent))
+        return folder and cls(folder, suite)
+
+    @classmethod
+    def new(cls, run: Path, suite: Suite, identity: Identity) -> "Attempt":
+        agent = run / "scores" / file_name_for(identity.agent)
+        last = _latest(agent)
+        folder = agent / str(int(last.name) + 1 if last else 1)
+        identity.write(folder / "identity.json")
+        return cls(folder, suite)
+
+    def save(self, scenario: int, block: Block, outcome: Outcome) -> None:
+        content = io.BytesIO()
+        arrays = {"stamp": np.array(self._stamp_of(scenario, block)), "totals": outcome.period_totals}
+        np.savez(content, allow_pickle=False, **arrays, **outcome.columns)
+        # No need to wait for the disk: after a power cut, a torn piece fails its checksum.
+        write_whole(self._path(scenario, block), content.getvalue(), sync=False)
+
+    def saved(self, scenario: int, block: Block) -> Outcome | None:
+        """None if the piece is missing, damaged or from another run."""
+        try:
+            with np.load(io.BytesIO(self._path(scenario, block).read_bytes())) as piece:
+                if piece.zip.testzip() is not None:
+                    return None
+                columns = dict(piece)
+            stamp, totals = columns.pop("stamp"), columns.pop("totals")
+        except (FileNotFoundError, EOFError, ValueError, KeyError, RuntimeError, zipfile.BadZipFile):
+            return None
+        return Outcome(columns, totals) if stamp == self._stamp_of(scenario, block) else None
+
+    def finish(self, entry: Entry) -> None:
+        if not (self.folder / "entry.json").exists():
+            entry.write(self.folder / "entry.json")
+
+    def _path(self, scenario: int, block: Block) -> Path:
+        return self.folder / "pieces" / f"{scenario}-{block.start}.npz"
+
+    def _stamp_of(self, scenario: int, block: Block) -> str:
+        return f"{self._stamp} {scenario} {block.start} {block.count}"
+
+
+def finished_entries(run: Path) -> tuple[list[Entry], list[str]]:
+    """The entries of each agent's latest attempt, and the agents whose latest attempt is unfinished."""
+    attempts = [last for agent in sorted(run.glob("scores/*")) if (last := _latest(agent))]
+    done = [attempt for attempt in attempts if (attempt / "entry.json").exists()]
+    unfinished = [
+        Identity.read(attempt / "identity.json").agent for attempt in attempts if attempt not in done
+    ]
+    return [Entry.read(attempt / "entry.json") for attempt in done], unfinished
+
+
+def _latest(agent: Path) -> Path | None:
+    attempts = [path.parent for path in agent.glob("*/identity.json") if path.parent.name.isdecimal()]
+    return max(attempts, key=lambda attempt: int(attempt.name), default=None)

@@ -1,0 +1,91 @@
+"""Files that are whole or absent, and JSON that is checked as it is read."""
+
+import json
+import os
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from hashlib import sha256
+from pathlib import Path
+from typing import Any, Literal, Self
+
+from filelock import FileLock, Timeout
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+FORMAT = 1
+LARGEST_FILE = 4 << 20  # bytes
+
+
+class Record(BaseModel):
+    model_config = ConfigDict(frozen=True, strict=True, allow_inf_nan=False)
+
+
+class Document(Record):
+    """A record that has a file to itself."""
+
+    format: Literal[1] = 1
+
+    @classmethod
+    def read(cls, path: Path) -> Self:
+        refusal = f"{path} is not a valid {cls.__name__.lower()} file"
+        if path.stat().st_size > LARGEST_FILE:
+            raise ValueError(f"{refusal}: it is larger than {LARGEST_FILE >> 20} MB")
+        try:
+            return cls.model_validate_json(path.read_bytes().removeprefix(b"\xef\xbb\xbf"))
+        except ValidationError as error:
+            fault = error.errors()[0]
+            if fault["loc"] == ("format",):
+                raise ValueError(
+                    f"{path} is not in format {FORMAT}; a newer toolkit-gym may read it"
+                ) from None
+            place = ".".join(map(str, fault["loc"]))
+            raise ValueError(f"{refusal}: {place}{place and ': '}{fault['msg'].lower()}") from None
+
+    def write(self, path: Path) -> None:
+        text = json.dumps(self.model_dump(), indent=1, allow_nan=False)
+        # A list of numbers takes one line. A line break in a string is escaped, so none can match.
+        text = re.sub(r"\[\n[-+.,\de\s]+\]", lambda numbers: json.dumps(json.loads(numbers[0])), text)
+        write_whole(path, f"{text}\n".encode())
+
+
+def write_whole(path: Path, content: bytes, *, sync: bool = True) -> None:
+    """Callers hold their folder's lock, so one name will do for the unfinished file."""
+    unfinished = path.with_name(f".{path.name}.part")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with unfinished.open("wb") as file:
+            file.write(content)
+            if sync:
+                file.flush()
+                os.fsync(file.fileno())
+        unfinished.replace(path)
+    except OSError as error:
+        if unfinished.exists():
+            unfinished.unlink()
+        raise OSError(error.errno, f"cannot write {path}: {error.strerror}") from None
+
+
+@contextmanager
+def locked(folder: Path, patience: float = 0) -> Iterator[None]:
+    """Make the folder, and keep other processes out of it. The system frees the lock of one that dies."""
+    if folder.exists() and not folder.is_dir():
+        raise ValueError(f"{folder} is a file, not a folder")
+    folder.mkdir(parents=True, exist_ok=True)
+    try:
+        held = FileLock(folder / ".lock").acquire(timeout=patience)
+    except Timeout:
+        raise ValueError(f"another toolkit-gym command is writing to {folder}") from None
+    with held:
+        yield
+
+
+def file_name_for(name: str) -> str:
+    """A name that is safe on any file system, and differs for different names."""
+    if re.fullmatch(r"(?!(con|prn|aux|nul|com\d|lpt\d)$)[a-z0-9][a-z0-9-]{0,59}", name):
+        return name
+    readable = "-".join(re.findall("[a-z0-9]+", name.lower()))[-40:].lstrip("-")
+    return f"{readable}_{sha256(name.encode(errors='replace')).hexdigest()[:8]}"
+
+
+def digest(data: Any) -> str:
+    return sha256(json.dumps(data, sort_keys=True).encode()).hexdigest()[:32]

@@ -1,0 +1,93 @@
+"""A suite: scenarios, episodes and seeds, and the two anchors that turn returns into one score."""
+
+import math
+from collections.abc import Mapping
+from pathlib import Path
+
+from toolkit_eval.harness import MOST_EPISODES
+from toolkit_eval.suites.stored import Document, Record, digest
+from toolkit_gym import checks
+from toolkit_gym.catalogue import load_problem
+from toolkit_gym.problem import Estimate, Problem
+
+SUITES = ("paper-v0", "robust-v0", "scale-v0")
+
+
+class Scenario(Record):
+    """One problem and truth.
+
+    Attributes:
+        fingerprint: The problem's hash.
+        zero: The return that scores 0.
+        hundred: The return that scores 100.
+        bound: No agent can expect more.
+    """
+
+    name: str
+    problem: str
+    discount: float
+    truth: str | None = None
+    fingerprint: str
+    zero: float
+    hundred: float
+    bound: float
+
+    def load(self) -> Problem:
+        problem = load_problem(self.problem, discount=self.discount)
+        if problem.fingerprint != self.fingerprint:
+            raise ValueError(f"problem {self.problem} is no longer the one that scenario {self.name} pins")
+        return problem
+
+    def score(self, mean: float) -> float:
+        return 100 * (mean - self.zero) / (self.hundred - self.zero)
+
+
+class Suite(Document):
+    name: str
+    description: str
+    scale: str  # what 0 and 100 stand for
+    episodes: int
+    seed: int
+    scenarios: list[Scenario]
+
+    @property
+    def fingerprint(self) -> str:
+        """Runs can be compared only if this is the same. Rewording a suite does not change it."""
+        scenarios = [scenario.model_dump() for scenario in self.scenarios]
+        return digest([self.name, self.episodes, self.seed, scenarios])
+
+    def changed(self, episodes: int | None, seed: int | None) -> "Suite":
+        """A trial of this suite. Its fingerprint differs, so it cannot be entered."""
+        episodes, seed = self.episodes if episodes is None else episodes, self.seed if seed is None else seed
+        return self.model_copy(
+            update={
+                "episodes": checks.whole_number(episodes, "episodes", least=2, most=MOST_EPISODES // 10),
+                "seed": checks.whole_number(seed, "seed", least=0),
+            }
+        )
+
+    def seed_of(self, scenario: Scenario) -> int:
+        """Scenarios share no episodes, so their errors are independent."""
+        return 100 * self.seed + self.scenarios.index(scenario)
+
+    @property
+    def span(self) -> float:
+        return math.fsum(scenario.hundred - scenario.zero for scenario in self.scenarios)
+
+    def score(self, returns: Mapping[str, Estimate]) -> Estimate | None:
+        """The headline: summed gains over summed spans. None unless every scenario has a return."""
+        if any(scenario.name not in returns for scenario in self.scenarios):
+            return None
+        gain = math.fsum(returns[scenario.name].mean - scenario.zero for scenario in self.scenarios)
+        stderr = math.hypot(*(returns[scenario.name].stderr for scenario in self.scenarios))
+        return Estimate(100 * gain / self.span, 100 * stderr / self.span)
+
+
+def suite_file(name: str) -> Path:
+    if name not in SUITES:
+        raise checks.unknown("suite", name, SUITES)
+    return Path(__file__).with_name(f"{name}.json")
+
+
+def load_suite(suite: str | Suite) -> Suite:
+    return suite if isinstance(suite, Suite) else Suite.read(suite_file(suite))
