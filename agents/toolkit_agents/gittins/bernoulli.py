@@ -20,7 +20,7 @@ def learning(
     total: Floats, n: Floats, discount: float, horizon: float, tolerance: float
 ) -> tuple[Floats, Floats]:
     """The learning component of each state, and its error."""
-    goal = max(tolerance - 2 * ROUNDING, ROUNDING)
+    goal = tolerance - 2 * ROUNDING
     depth = int(min(_likely_depth(discount, goal), horizon - 1, MAX_DEPTH))
     arm = discount, horizon, weight_of(horizon, discount), depth, goal
     if len(n) == 1:

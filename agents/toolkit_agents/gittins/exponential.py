@@ -1,9 +1,9 @@
 """The exponential reward index for a run of n, from one backward pass with no grid.
 
 With the retirement rate at 1, a draw adds Exp(1) / n to log(total), and the arm is retired below a
-boundary that rises with n. Between consecutive boundaries (a panel) the value of the option to retire
-is analytic, and taking an expectation means solving a linear differential equation. So each panel
-holds a Taylor series, which is exact to rounding.
+boundary that rises with n. Between consecutive boundaries the value of the option to retire is
+analytic, and taking an expectation means solving a linear differential equation. So each such stretch
+is a panel or a few, each holding a Taylor series that is exact to rounding.
 """
 
 import math
@@ -14,8 +14,9 @@ from numba import njit
 from .record import ROUNDING, Floats, weight_of
 
 LEAST_N = 1
-MAX_DEPTH = 400_000
-TERMS, FIRST_TERMS = 20, 40  # panels are wide for n < 8
+TERMS = 20
+WIDEST = 1.5  # of a panel, in mean steps: the first term left out is then below 1e-14
+RING = 1 << 14  # panels kept at once; those that matter number about 8 sqrt(depth)
 
 
 def cut_error(n: Floats | float, depth: int, discount: float) -> Floats:
@@ -36,34 +37,37 @@ def unit_learning(
 @njit(cache=True, error_model="numpy", fastmath={"contract"})
 def _boundaries(first: float, last: int, discount: float, weight: float, negligible: float) -> Floats:
     """log of the myopic value at which the index is 1, for each of the first `last` draws."""
-    boundary = np.zeros(last + 1)
-    room = min(last, 1 << 16)  # panels are reused in a ring
-    series, widths = np.zeros((room, FIRST_TERMS)), np.empty(room)
-    inverse = 1 / np.arange(1, FIRST_TERMS + 1)
-    top = last - 1
+    boundary, series, widths = np.zeros(last + 1), np.empty((RING, TERMS)), np.empty(RING)
+    inverse = 1 / np.arange(1, TERMS + 1)
+    top, bottom = 0, 0  # the panels in use, from the highest total down
     for t in range(last - 1, -1, -1):
         n = first + t
-        terms = TERMS if n >= 8 else FIRST_TERMS
         option = 0.0  # its expectation at the current panel's upper edge
-        for panel in range(top, t, -1):
-            slot = panel % room
+        for panel in range(top, bottom):
+            slot = panel % RING
             term, option, decay = option, 0.0, n * widths[slot]
-            for k in range(terms):
+            for k in range(TERMS):
                 factor, old = decay * inverse[k], series[slot, k]
                 series[slot, k] = discount * term
                 option += term
                 term = factor * old - factor * term
             if panel == top and option < negligible:
-                top -= 1
+                top += 1
         edge = boundary[t + 1] + math.log1p(1 / (n - 1))
         future = discount * (option + weight * math.expm1(edge))
-        width = _width(n, edge, future)
-        boundary[t], widths[t % room] = edge - width, width
-        gain, loss = future, discount * weight * math.exp(edge)
-        series[t % room, 0] = discount * option
-        for k in range(1, FIRST_TERMS):
-            gain, loss = -gain * n * width * inverse[k - 1], -loss * width * inverse[k - 1]
-            series[t % room, k] = gain - loss if k < terms else 0.0
+        gap = _width(n, edge, future)
+        boundary[t], pieces = edge - gap, math.ceil(n * gap / WIDEST)
+        for piece in range(pieces):
+            slot, width = bottom % RING, gap / pieces
+            gain, loss = (
+                future * math.exp(-n * piece * width),
+                discount * weight * math.expm1(edge - piece * width),
+            )
+            series[slot, 0], widths[slot], bottom = gain - loss, width, bottom + 1
+            loss += discount * weight
+            for k in range(1, TERMS):
+                gain, loss = -gain * n * width * inverse[k - 1], -loss * width * inverse[k - 1]
+                series[slot, k] = gain - loss
         weight = 1 + discount * weight
     return boundary
 

@@ -7,8 +7,9 @@ import numpy as np
 from numpy.polynomial import Chebyshev
 from numpy.typing import NDArray
 
-from .record import Floats, weight_of
+from .record import Floats, ToleranceError, weight_of
 
+MAX_DEPTH = 400_000
 DEGREES = (24, 48, 96)
 
 
@@ -25,7 +26,7 @@ def unit_learning(
     """The learning component of the standard state at each n, and its error. `process` is its module."""
     counts, inverse = np.unique(n, return_inverse=True)
     goal = min(goal, 1e-3)
-    depth = _depth(process, counts[0], discount, horizon, goal / 4)
+    depth = _depth(process, counts, discount, horizon, goal * 0.4)
     gap = depth if horizon == math.inf else 0
     passes = (
         np.minimum(np.diff(counts), depth).sum() / depth if gap and np.ptp(counts % 1) == 0 else len(counts)
@@ -41,12 +42,19 @@ def _cut(process: ModuleType, n: Floats | float, depth: int, discount: float, ho
     )
 
 
-def _depth(process: ModuleType, n: float, discount: float, horizon: float, goal: float) -> int:
-    """The fewest draws to look ahead, to within 5%, that leave out at most `goal`."""
-    low, high = 1, int(min(horizon - 1, process.MAX_DEPTH))
-    while high > 1.05 * low + 1:
+def _depth(process: ModuleType, counts: Floats, discount: float, horizon: float, goal: float) -> int:
+    """The fewest draws to look ahead, to within 3%, that leave out at most `goal`."""
+    probes = np.geomspace(counts[0], counts[-1], 100) if len(counts) > 1 else counts[0]
+    low, high = 1, int(min(horizon - 1, MAX_DEPTH))
+    if np.max(_cut(process, probes, high, discount, horizon)) > goal:
+        raise ToleranceError(
+            f"cannot reach the tolerance within {MAX_DEPTH:,} draws of look-ahead; "
+            "lower the discount or the horizon, or ask for a larger tolerance"
+        )
+    while high > 1.03 * low + 1:
         middle = max(int(math.sqrt(low * high)), low + 1)
-        low, high = (low, middle) if _cut(process, n, middle, discount, horizon) <= goal else (middle, high)
+        enough = np.max(_cut(process, probes, middle, discount, horizon)) <= goal
+        low, high = (low, middle) if enough else (middle, high)
     return high
 
 
@@ -54,16 +62,13 @@ def _direct(
     process: ModuleType, counts: Floats, discount: float, horizon: float, goal: float
 ) -> tuple[Floats, Floats]:
     learning, error = np.empty((2, len(counts)))
-    depth = _depth(process, counts.min(), discount, horizon, goal / 4)
-    cut = _cut(process, counts, depth, discount, horizon)
-    if cut.max() > goal:  # hopeless, so spend nothing on it
-        return np.zeros_like(cut), cut
+    depth = _depth(process, counts, discount, horizon, goal * 0.4)
     for run in runs(counts, depth if horizon == math.inf else 0):
         first = counts[run[0]]
         rows = np.rint(counts[run] - first).astype(int)
-        found = process.unit_learning(first, rows[-1] + 1, depth, discount, horizon, goal * 0.7)
+        found = process.unit_learning(first, rows[-1] + 1, depth, discount, horizon, goal * 0.55)
         learning[run], error[run] = found[0][rows], found[1][rows]
-    return learning, error + cut
+    return np.maximum(learning, 0), error + _cut(process, counts, depth, discount, horizon)
 
 
 def _interpolated(

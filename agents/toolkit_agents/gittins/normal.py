@@ -6,7 +6,6 @@ from .quadrature import NORMAL, ROOT_TWO_PI, Arm, boundaries, resolution
 from .record import ROUNDING, Floats, weight_of
 
 LEAST_N = 0
-MAX_DEPTH = 400_000
 
 
 def cut_error(n: Floats | float, depth: int, discount: float) -> Floats:

@@ -5,7 +5,7 @@ import math
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .record import ROUNDING, TOLERANCE, Floats, Index, certified, check_tolerance
+from .record import ROUNDING, TOLERANCE, Floats, Index, ToleranceError, certified, check_tolerance
 
 PROCESSES = ("bernoulli", "normal", "exponential", "normal-target", "exponential-target")
 MAX_TARGET_N = 1e9  # beyond it one draw moves the state by less than floating point resolves
@@ -35,11 +35,12 @@ def index(
     myopic = _myopic(process, total, n, variance, target)
     if not np.isfinite(myopic).all():
         raise ValueError("the state's mean is too large for floating point")
-    rounding = ROUNDING / 100 * np.abs(myopic)
+    rounding = 1e-15 * np.abs(myopic)
+    finest = 10 * rounding.max(initial=0) if process in ("normal", "exponential") else 10 * ROUNDING
+    if tolerance < finest:
+        raise ToleranceError(f"cannot reach tolerance {tolerance:g}: floating point stops at {finest:.1g}")
     if discount == 0 or periods == 1 or not n.size:
         learning, error = np.zeros((2, n.size))
-    elif tolerance < 10 * rounding.max():  # hopeless, so spend nothing on it
-        learning, error = np.zeros(n.size), 100 * rounding
     else:
         goal = tolerance - rounding.max()
         learning, error = _learning(process, total, n, variance, target, discount, periods, goal)

@@ -152,7 +152,7 @@ def _root(
     return min(x, myopic)
 
 
-@njit(cache=True, error_model="numpy", inline="always")
+@njit(cache=True, error_model="numpy", forceinline=True)
 def _value(
     arm: Arm, grid: Resolution, row: tuple, layer: tuple, quintics: Floats, scratch: Floats, x: float
 ) -> float:
@@ -179,7 +179,7 @@ def _value(
     return hit - arm.rate + _integral(grid, layer, quintics, scratch, centre, step, low, high, normal)
 
 
-@njit(cache=True, error_model="numpy", fastmath=True)
+@njit(cache=True, error_model="numpy", fastmath=True, forceinline=True)
 def _integral(
     grid: Resolution,
     layer: tuple,

@@ -26,8 +26,8 @@ class ToleranceError(ValueError):
 
 
 def check_tolerance(tolerance: float) -> None:
-    if not tolerance > 0:
-        raise ValueError(f"tolerance must be positive, not {tolerance}")
+    if not 0 < tolerance < math.inf:
+        raise ValueError(f"tolerance must be a positive number, not {tolerance}")
 
 
 def certified(myopic: Floats, learning: Floats, error: Floats, tolerance: float) -> Index:
