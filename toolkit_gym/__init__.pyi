@@ -1,3 +1,4 @@
+from .bandits import BanditProblem as BanditProblem
 from .catalogue import load_problem as load_problem
 from .env import ToolkitEnv as ToolkitEnv
 from .independent import IndependentProblem as IndependentProblem

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from toolkit_gym import checks
+from toolkit_gym.bandits import DEFAULT_PRIORS, BanditProblem
 from toolkit_gym.independent import IndependentProblem, Tool
 from toolkit_gym.joint import JointProblem
 from toolkit_gym.problem import Problem
@@ -86,6 +87,10 @@ NAMED_PROBLEMS: dict[str, Callable[[str], Problem]] = {
     "tools-8": partial(many_tools, count=8),
     "tools-16": partial(many_tools, count=16),
     "tools-32": partial(many_tools, count=32),
+    **{
+        f"bandit-{process}": lambda name: BanditProblem(name.removeprefix("bandit-"))
+        for process in DEFAULT_PRIORS
+    },
 }
 
 

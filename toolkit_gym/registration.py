@@ -7,6 +7,11 @@ PROBLEM_OF_ID = {
     "Toolkit-Model1-v0": "1-2",
     "Toolkit-Model2-v0": "2-2",
     "Toolkit-v0": "2-2",
+    "Bandit-Bernoulli-v0": "bandit-bernoulli",
+    "Bandit-Normal-v0": "bandit-normal",
+    "Bandit-Exponential-v0": "bandit-exponential",
+    "Bandit-NormalTarget-v0": "bandit-normal-target",
+    "Bandit-ExponentialTarget-v0": "bandit-exponential-target",
 }
 
 

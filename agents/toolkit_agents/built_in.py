@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 from toolkit_agents import adp
+from toolkit_gym.bandits import BanditProblem
 from toolkit_gym.joint import JointProblem
 from toolkit_gym.problem import Problem
 from toolkit_gym.toolkit import ToolkitProblem
@@ -17,24 +18,35 @@ BUILT_IN = {
     "bucb": "heuristics:BayesianUCB",
     "bucbx": "heuristics:BayesianUCBx",
     "adp": "adp:ApproximateDP",
+    "index": "index_myopia:IndexMyopia",
     "ssb": "model_free:SimpleSetBased",
     "ideal": "heuristics:Ideal",
     "random": "model_free:RandomAgent",
+    "gittins": "index_policy:SingleToolGittins",
+}
+FOR_BANDITS = {
+    "gittins": "bandit_agents:BanditGittins",
+    "am": "bandit_agents:BanditMyopia",
+    "ts": "bandit_agents:BanditThompson",
+    "random": BUILT_IN["random"],
 }
 PAPER_AGENTS = ("am", "hs", "ts", "bucb", "bucbx", "adp", "ssb", "ideal")
 
 
 def built_in_class(name: str, problem: Problem) -> Callable[..., Any]:
-    return pkgutil.resolve_name(f"toolkit_agents.{BUILT_IN[name]}")
+    places = BUILT_IN | FOR_BANDITS if isinstance(problem, BanditProblem) else BUILT_IN
+    return pkgutil.resolve_name(f"toolkit_agents.{places[name]}")
 
 
 def default_agents(problem: Problem) -> list[str]:
     """The agents that run on this problem in seconds."""
-    assert isinstance(problem, ToolkitProblem)
+    if not isinstance(problem, ToolkitProblem):
+        return list(FOR_BANDITS)
     form = problem.fast_form
     slow = set()
     if not isinstance(form, JointProblem):
         slow = {"bucb", "bucbx", "adp", "ssb"}
     elif adp.work_per_decision(form, 1) > 1e6:
         slow = {"adp"}
-    return [name for name in PAPER_AGENTS if name not in slow]
+    large = [] if isinstance(form, JointProblem) else ["index"]
+    return [name for name in PAPER_AGENTS if name not in slow] + large

@@ -87,6 +87,11 @@ class AgentResult:
         """The share of episodes whose last kit is best under the truth."""
         return float(self.columns["hits"].mean())
 
+    @property
+    def cut_off(self) -> int | None:
+        """How many episodes the horizon ended short of the target; None where there is no target."""
+        return int(self.columns["cut_off"].sum()) if "cut_off" in self.columns else None
+
     def __repr__(self) -> str:
         return f"<{self.name}: {self.mean:.4f}, standard error {self.stderr:.4f}>"
 
@@ -175,7 +180,8 @@ class Comparison(Mapping[str, AgentResult]):
 
     def _summary(self, agent: AgentResult) -> dict[str, Any]:
         keys = ("name", "parameters", "sees_states", "mean", "stderr", "raw_mean", "raw_stderr", "hit_rate")
-        return {key: getattr(agent, key) for key in keys} | {"gap": self.gap(agent.name)}
+        cut_off = {} if agent.cut_off is None else {"cut_off": agent.cut_off}
+        return {key: getattr(agent, key) for key in keys} | cut_off | {"gap": self.gap(agent.name)}
 
     def __repr__(self) -> str:
         from toolkit_eval.standings import standings

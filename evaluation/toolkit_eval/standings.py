@@ -62,6 +62,8 @@ def _row(result: Comparison, agent: AgentResult, leader: AgentResult | None) -> 
         "raw mean": Number(agent.raw_mean),
         "parameters": parameters_text(agent),
     }
+    if agent.cut_off is not None:
+        row["cut off"] = Number(agent.cut_off, ",d")
     if leader is not None and leader is not agent:
         behind, stderr = result.difference(agent.name, leader.name)
         row |= {
@@ -79,6 +81,11 @@ def _notes(result: Comparison) -> list[str]:
     notes = [
         "mean: discounted return, with a 95% interval. hit rate: the last choice is best under the truth."
     ]
+    if any(agent.cut_off is not None for agent in result.values()):
+        notes.append(
+            "The return is minus the draws until the target. cut off: episodes that had not reached it "
+            f"by the horizon, each counted as {result.problem.horizon:,} draws."
+        )
     if result.optimum:
         lower, upper = result.optimum
         notes.append(f"gap: to the upper end of the optimum, which lies between {lower:.4f} and {upper:.4f}.")

@@ -98,15 +98,6 @@ def _state(
     return stacked.shape[1:], state
 
 
-def _position(process: str, total: Floats, n: Floats, variance: Floats, target: Floats) -> tuple[int, Floats]:
-    """A target process's code and position in `quadrature`: the variance and target scaled away."""
-    from .quadrature import EXPONENTIAL_TARGET, NORMAL_TARGET
-
-    if process == "normal-target":
-        return NORMAL_TARGET, (total / n - target) / np.sqrt(variance)
-    return EXPONENTIAL_TARGET, np.log(total) - np.log(n) - np.log(target)
-
-
 def _myopic(process: str, total: Floats, n: Floats, variance: Floats, target: Floats) -> Floats:
     if process == "normal-target":
         from scipy.special import ndtr
@@ -128,14 +119,17 @@ def _learning(
     horizon: float,
     goal: float,
 ) -> tuple[Floats, Floats]:
-    from . import bernoulli, exponential, invariant, normal
+    from . import bernoulli, exponential, invariant, normal, quadrature
 
     if process == "bernoulli":
         return bernoulli.learning(total, n, discount, horizon, goal)
     if process.endswith("target"):
         from . import target
 
-        return target.learning(*_position(process, total, n, variance, level), n, horizon, goal)
+        code = quadrature.NORMAL_TARGET if process == "normal-target" else quadrature.EXPONENTIAL_TARGET
+        return target.learning(
+            code, target.position(code, total, n, np.sqrt(variance), level), n, horizon, goal
+        )
     module, scale = (normal, np.sqrt(variance)) if process == "normal" else (exponential, total / (n - 1))
     learning, error = invariant.unit_learning(module, n, discount, horizon, goal / scale.max())
     return scale * learning, scale * error

@@ -31,8 +31,17 @@ class Curve(NamedTuple):
     accurate: bool
 
 
+def position(
+    process: int, total: Floats, n: Floats, spread: Floats | float, target: Floats | float
+) -> Floats:
+    """The state's x in `quadrature`, once the target and a normal draw's spread are scaled away."""
+    if process == NORMAL_TARGET:
+        return (total / n - target) / spread
+    return np.log(total) - np.log(n) - np.log(target)
+
+
 def myopic_odds(process: int, x: Floats, n: Floats) -> Floats:
-    """The log odds that the next draw reaches the target, from position x (see `quadrature`)."""
+    """The log odds that the next draw reaches the target, from position x."""
     if process == NORMAL_TARGET:
         z = x / np.sqrt(1 + 1 / n)
         return log_ndtr(z) - log_ndtr(-z)
@@ -62,16 +71,16 @@ def _indices(
     curves: list[Curve] = []
     pending, wanted = np.arange(len(odds)), np.array([odds.min()])
     for _ in range(MAX_ROUNDS):
-        for rate in sorted(set(np.maximum(wanted, floor)) - {curve.odds for curve in curves}):
-            near = min(curves, key=lambda curve: abs(curve.odds - rate), default=None)
-            curves.append(_curve(process, rate, counts, horizon, tolerance / 2, near))
-        curves.sort(key=lambda curve: curve.odds)
+        for rate in sorted(set(np.maximum(wanted, floor)) - {known.odds for known in curves}):
+            near = min(curves, key=lambda known: abs(known.odds - rate), default=None)
+            curves.append(curve(process, rate, counts, horizon, tolerance / 2, near))
+        curves.sort(key=lambda known: known.odds)
         index[pending], slots, doubt = _read(curves, odds[pending], rows[pending])
         error[pending] = _spread(index[pending], doubt) + tolerance / 10  # two grids can agree by chance
         error[pending[(slots == 0) & (curves[0].odds == floor)]] = 1.5 * expit(floor)
         unsettled = error[pending] > tolerance
         pending, slots = pending[unsettled], slots[unsettled]
-        if not len(pending) or not all(curve.accurate for curve in curves):
+        if not len(pending) or not all(known.accurate for known in curves):
             break
         shares = {0: 0.0, len(curves): 1.0}  # beyond the curves take the farthest state, else the median
         wanted = np.array(
@@ -85,7 +94,7 @@ def _spread(odds: Floats | float, error: Floats) -> Floats:
     return expit(error - np.abs(odds)) - expit(-np.abs(odds))
 
 
-def _curve(
+def curve(
     process: int, odds: float, counts: Floats, horizon: float, goal: float, near: Curve | None
 ) -> Curve:
     """Look further and refine the grid until neither moves the curve by more than the goal."""
@@ -103,23 +112,23 @@ def _curve(
         fine = solve(level, False)
         rough = np.abs(solve(level - 1, False) - fine)
         cut = np.abs(solve(level, True) - fine) if depth < horizon - 1 else np.zeros_like(fine)
-        curve = Curve(odds, fine, rough + cut, depth, level, _spread(odds, rough + cut).max() <= goal)
-        if curve.accurate:
-            return curve
+        found = Curve(odds, fine, rough + cut, depth, level, _spread(odds, rough + cut).max() <= goal)
+        if found.accurate:
+            return found
         if cut.max() > rough.max():
             depth = int(min(2 * depth, horizon - 1))
         else:
             level += 1
         if not resolution(process, level).affords(3 * depth):
-            return curve
+            return found
 
 
 def _read(
     curves: list[Curve], odds: Floats, rows: NDArray[np.intp]
 ) -> tuple[Floats, NDArray[np.intp], Floats]:
     """Each state's index, the number of curves below it, and the index's error, in log odds."""
-    myopic, errors = np.array([curve.myopic for curve in curves]), np.array([curve.error for curve in curves])
-    lifts, last = np.array([curve.odds for curve in curves])[:, None] - myopic, len(curves) - 1
+    myopic, errors = np.array([known.myopic for known in curves]), np.array([known.error for known in curves])
+    lifts, last = np.array([known.odds for known in curves])[:, None] - myopic, len(curves) - 1
     slots = sum((row[rows] <= odds for row in myopic), np.zeros_like(rows))
     left, right = np.maximum(slots - 1, 0), np.minimum(slots, last)
     past, short = odds - myopic[left, rows], myopic[right, rows] - odds

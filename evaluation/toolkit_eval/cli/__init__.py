@@ -6,12 +6,13 @@ from typing import Annotated
 
 import typer
 
-from toolkit_eval.cli import benchmark, compare, leaderboard
+from toolkit_eval.cli import benchmark, compare, gittins, leaderboard
 
 app = typer.Typer(
     add_completion=False, no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False
 )
 app.command("compare")(compare.command)
+app.command("gittins")(gittins.command)
 app.command("benchmark")(benchmark.command)
 app.add_typer(leaderboard.app, name="leaderboard")
 
