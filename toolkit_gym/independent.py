@@ -185,9 +185,10 @@ class IndependentProblem(ToolkitProblem):
         """The chance of each of `cell_values` under each belief, of shape (episodes, tools, cells)."""
         return _mix(beliefs, self.cell_probabilities)
 
-    def best_kits_given(self, chances: Floats) -> Ints:
-        """The best kit when the tools' values have these chances."""
-        kits = kit_search.best_kits(chances, self._levels, self._places, self.costs, self.tie_tolerance)
+    def best_kits_given(self, chances: Floats, costs: Floats | None = None) -> Ints:
+        """The best kit when the tools' values have these chances, and each episode has these costs."""
+        prices = np.array([self.costs]) if costs is None else costs
+        kits = kit_search.best_kits(chances, self._levels, self._places, prices, self.tie_tolerance)
         if kits[-1] < 0:
             raise ValueError(
                 f"the exact search for the best kit of {self.name} passed its limit of "

@@ -89,8 +89,11 @@ def _twins(chances: Floats, episode: int, places: Ints, costs: Floats, one: int,
 
 
 @njit(cache=True, error_model="numpy")
-def best_kits(chances: Floats, levels: Floats, places: Ints, costs: Floats, tolerance: float) -> Ints:
-    """The best kit for each episode. The last entry is -1 if a search passed the work limit."""
+def best_kits(chances: Floats, levels: Floats, places: Ints, prices: Floats, tolerance: float) -> Ints:
+    """The best kit for each episode. The last entry is -1 if a search passed the work limit.
+
+    `prices` holds the tools' costs: one row for each episode, or one for all.
+    """
     episodes, tools, _ = chances.shape
     chosen = np.full(episodes, -1, np.int64)
     # The search's stack: at each depth a kit, and the tools still worth adding, best bargain first.
@@ -100,10 +103,12 @@ def best_kits(chances: Floats, levels: Floats, places: Ints, costs: Floats, tole
     kits, worth, reach = np.zeros(tools + 1, np.int64), np.empty(tools + 1), np.empty(tools + 1)
     offered, counts = np.empty((tools + 1, tools), np.int64), np.zeros(tools + 1, np.int64)
     offers, tried = np.empty((tools + 1, tools, 3)), np.zeros(tools + 1, np.int64)
-    gains, useful = np.empty(tools), np.empty(tools, np.int64)
+    gains, useful, costs = np.empty(tools), np.empty(tools, np.int64), np.empty(tools)
     worth[0] = levels[0]
 
     for episode in range(episodes):
+        for tool in range(tools):
+            costs[tool] = prices[min(episode, len(prices) - 1), tool]
         best, best_kit, depth, work = 0.0, 0, 0, 0
         while depth >= 0:
             work += 1

@@ -11,3 +11,4 @@ from .model_free import RandomAgent as RandomAgent
 from .model_free import SimpleSetBased as SimpleSetBased
 from .posterior import Posterior as Posterior
 from .specs import make_agent as make_agent
+from .index_myopia import IndexMyopia as IndexMyopia

@@ -1,0 +1,89 @@
+"""A look-ahead agent that scales: myopia, with each tool made cheaper by what it could still teach."""
+
+from functools import lru_cache
+
+import numpy as np
+from numba import njit
+
+from toolkit_agents.gittins import ToleranceError, finite_index
+from toolkit_agents.heuristics import BayesianAgent
+from toolkit_gym.arrays import Floats, Ints
+from toolkit_gym.independent import IndependentProblem, Tool, padded
+from toolkit_gym.problem import Problem
+
+
+class IndexMyopia(BayesianAgent):
+    """The myopic kit when each tool's cost is scaled by its mean over its Gittins index.
+
+    What a tool adds to a kit grows with its mean, so it just earns its place when share × mean = cost.
+    Judged by its index, it does so when share × index = cost, which is the same as paying
+    cost × mean / index. Both are measured from the tool's lowest value, which adds nothing to a kit.
+
+    With two hypotheses, the index is exactly the mean under a belief whose odds are tilted by a constant.
+    With more, the tilt is exponential in each hypothesis's mean, and makes the index exact at the prior.
+    """
+
+    model: IndependentProblem
+
+    def __init__(self, problem: Problem) -> None:
+        if not isinstance(problem, IndependentProblem):
+            raise ValueError(f"the index agent needs independent tools, which {problem.name} does not have")
+        super().__init__(problem, problem)
+        self._means = padded([_means(tool) for tool in problem.tools])
+        self._tilts = padded([_tilt(tool, problem.discount) for tool in problem.tools])
+
+    def choose(self) -> Ints:
+        return self.standing_kits(self._decide)
+
+    def _decide(self, beliefs: Floats) -> tuple[Ints, Floats]:
+        costs = _learning_costs(beliefs, self._means, self._tilts, self.model.costs)
+        return self.model.best_kits_given(self.model.chances(beliefs), costs), np.zeros(len(beliefs))
+
+
+def _means(tool: Tool) -> Floats:
+    return tool.probabilities @ (tool.values - tool.values.min())
+
+
+@lru_cache(maxsize=256)
+def _tilt(tool: Tool, discount: float) -> Floats:
+    """Weights on the hypotheses that turn the tool's prior mean into its index."""
+    means, possible = _means(tool), tool.prior > 0
+    best, span = means[possible].max(), np.ptp(means[possible])
+    if span <= 1e-9 * best:
+        return np.ones(len(means))
+    shortfalls = np.minimum(means - best, 0) / span
+    values = (tool.values - tool.values.min() - best) / span
+    index = _rough_index(values, tool, discount)
+    low, high = 0.0, 200.0
+    for _ in range(50):
+        steepness = (low + high) / 2
+        weights = np.exp(steepness * shortfalls)
+        too_steep = tool.prior @ (weights * (shortfalls - index)) > 0
+        low, high = (low, steepness) if too_steep else (steepness, high)
+    return weights
+
+
+def _rough_index(values: Floats, tool: Tool, discount: float, tolerance: float = 1e-3) -> float:
+    """With many hypotheses only a rough index can be certified, and that serves."""
+    try:
+        return float(
+            finite_index(values, tool.probabilities, tool.prior, discount=discount, tolerance=tolerance).index
+        )
+    except ToleranceError:
+        return _rough_index(values, tool, discount, tolerance * 10)
+
+
+@njit(cache=True)
+def _learning_costs(beliefs: Floats, means: Floats, tilts: Floats, costs: Floats) -> Floats:
+    episodes, tools, hypotheses = beliefs.shape
+    scaled = np.empty((episodes, tools))
+    for episode in range(episodes):
+        for tool in range(tools):
+            mean = tilted = weight = 0.0
+            for h in range(hypotheses):
+                belief = beliefs[episode, tool, h]
+                mean += belief * means[tool, h]
+                tilted += belief * tilts[tool, h] * means[tool, h]
+                weight += belief * tilts[tool, h]
+            scaled[episode, tool] = costs[tool] * (mean * weight / tilted if tilted > 0 else 1.0)
+    return scaled
