@@ -1,0 +1,82 @@
+"""Bounds on the optimum, and those that are already known. Nothing here imports anything heavy."""
+
+import json
+import os
+import tempfile
+import warnings
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+if TYPE_CHECKING:
+    from toolkit_gym.problem import Problem
+
+FORMAT = 1
+SHIPPED = Path(__file__).with_name("brackets.json")
+
+
+class Bracket(NamedTuple):
+    """Bounds on the best return that an agent can expect when the truth is drawn from the prior.
+
+    `upper` is proven. `lower` is what a real policy earns: exactly if `confidence` is 1, and otherwise
+    with that confidence.
+    """
+
+    lower: float
+    upper: float
+    confidence: float = 1.0
+
+    @property
+    def width(self) -> float:
+        """(upper − lower) / upper; where returns can be negative, over the larger end in size."""
+        return (self.upper - self.lower) / (max(abs(self.upper), abs(self.lower)) or 1)
+
+    def meet(self, other: "Bracket") -> "Bracket":
+        """The better end of each."""
+        best = max(self, other, key=lambda bracket: bracket.lower)
+        upper = min(self.upper, other.upper)
+        return Bracket(min(best.lower, upper), upper, best.confidence)
+
+
+def known_bracket(problem: "Problem") -> Bracket | None:
+    """The bracket that ships for this problem, or else the cached one, or None. It never solves."""
+    return _shipped().get(problem.fingerprint) or cached_bracket(problem)
+
+
+def cached_bracket(problem: "Problem") -> Bracket | None:
+    try:
+        data = json.loads(cache_file(problem, ".json").read_bytes())
+        bracket = Bracket(*(float(data[field]) for field in Bracket._fields))
+        return bracket if data["format"] == FORMAT and 0 <= bracket.width <= 2 else None
+    except (OSError, ValueError, KeyError, TypeError):
+        return None
+
+
+def cache_bracket(problem: "Problem", bracket: Bracket) -> None:
+    """Keep the best ends found so far, so that a short run never spoils a long one's."""
+    best = bracket.meet(cached_bracket(problem) or bracket)
+    write_cache(cache_file(problem, ".json"), json.dumps({"format": FORMAT} | best._asdict()).encode())
+
+
+def cache_file(problem: "Problem", suffix: str) -> Path:
+    from platformdirs import user_cache_dir
+
+    folder = os.environ.get("TOOLKIT_GYM_CACHE") or user_cache_dir("toolkit-gym")
+    return Path(folder, "solutions", problem.fingerprint + suffix)
+
+
+def write_cache(path: Path, data: bytes) -> None:
+    """Replace the file in one step. A cache that cannot be written must not lose the result."""
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=path.parent) as folder:
+            Path(folder, path.name).write_bytes(data)
+            Path(folder, path.name).replace(path)
+    except OSError as error:
+        warnings.warn(f"the solution was not cached: {error}", RuntimeWarning, stacklevel=2)
+
+
+@cache
+def _shipped() -> dict[str, Bracket]:
+    entries = json.loads(SHIPPED.read_bytes())["brackets"]
+    return {entry["fingerprint"]: Bracket(*(entry[field] for field in Bracket._fields)) for entry in entries}

@@ -1,0 +1,67 @@
+"""An agent's return, estimated from its Bellman gaps.
+
+With R the least regret from a belief b on, and r(b, k) the regret of kit k in one period, the gap of a
+choice is (1 − δ) r(b, k) + δ E R(b′) − R(b). The discounted gaps of an episode sum to
+
+    Σ δ^t (1 − δ) r(b, k)  −  Σ δ^(t+1) [R(b′) − E R(b′)]  −  R(prior).
+
+Each bracket has mean 0 whatever R is, so a rough R costs precision and never makes a bias. For the same
+reason a bracket can be left out whenever it is sure to be tiny, which saves most of the work.
+"""
+
+import numpy as np
+from numba import njit
+
+from toolkit_agents.posterior import Posterior
+from toolkit_agents.solver.product_kernels import average_over_hypotheses
+from toolkit_agents.solver.values import Values
+from toolkit_gym.arrays import Floats, Ints, Observations
+
+SETTLED = 3e-4  # a bracket is left out when the discounted doubt about all that the kit shows is under this
+
+
+class GapMeter:
+    """Follows a batch of episodes, seeing what the agent sees.
+
+    Attributes:
+        returns: Once all periods are recorded, each episode's estimate of the agent's expected return.
+    """
+
+    def __init__(self, values: Values, episodes: int) -> None:
+        self._values, self._posterior = values, Posterior(values.model.problem, episodes)
+        self._shown = np.stack([factor.view_of > 0 for factor in values.model.factors], axis=1)
+        self.returns = np.full(episodes, values.model.clairvoyant)
+
+    def record(self, period: int, kits: Ints, observations: Observations) -> int:
+        """Score one period. Returns the number of episodes whose bracket had to be worked out."""
+        values, model, beliefs = self._values, self._values.model, self._posterior.beliefs
+        regrets = average_over_hypotheses(beliefs, model.widths, model.regrets, kits)
+        self.returns -= model.problem.period_weights[period] * regrets
+        if period + 1 == model.problem.horizon:
+            return 0
+        weight = model.problem.discount ** (period + 1)
+        open_ = _unsettled(beliefs, self._shown, kits, weight)
+        before = beliefs.take(open_, axis=0)
+        self._posterior.update(observations)
+        if len(open_):
+            expected = values.regret(period + 1, before, kits[open_])
+            self.returns[open_] += weight * (
+                values.regret(period + 1, beliefs.take(open_, axis=0)) - expected
+            )
+        return len(open_)
+
+
+@njit(cache=True)
+def _unsettled(beliefs: Floats, shown: np.ndarray, kits: Ints, weight: float) -> Ints:
+    episodes, factors, hypotheses = beliefs.shape
+    found, count = np.empty(episodes, np.int64), 0
+    for episode in range(episodes):
+        doubt = 0.0
+        for factor in range(factors):
+            agreement = 0.0
+            for h in range(hypotheses):
+                agreement += beliefs[episode, factor, h] ** 2
+            doubt += shown[kits[episode], factor] * (1 - agreement)
+        found[count] = episode
+        count += weight * doubt > SETTLED
+    return found[:count]

@@ -1,0 +1,177 @@
+"""Solving a problem, and keeping what was found."""
+
+import hashlib
+import io
+import math
+import sys
+import time
+import zipfile
+import zlib
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cache
+from numbers import Real
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from toolkit_agents.posterior import toolkit_problem
+from toolkit_agents.solver.axis import Axis
+from toolkit_agents.solver.bracket import (
+    FORMAT,
+    Bracket,
+    cache_bracket,
+    cache_file,
+    cached_bracket,
+    write_cache,
+)
+from toolkit_agents.solver.model import Model, has_grid
+from toolkit_agents.solver.search import Search
+from toolkit_agents.solver.values import Values
+from toolkit_gym.catalogue import load_problem
+from toolkit_gym.problem import Problem
+from toolkit_gym.toolkit import ToolkitProblem
+
+TOLERANCE = 1e-3
+REPORT_EVERY = 2.0  # seconds
+
+
+class Solution(NamedTuple):
+    """What the default settings give. It depends on the problem alone, so it can stand behind an agent."""
+
+    bracket: Bracket
+    values: Values
+    policy_lower: float  # the policy of `values` earns at least this
+
+
+_latest: dict[str, Solution] = {}  # the last one used in this process, by fingerprint
+
+
+def solve(
+    problem: Problem | str,
+    *,
+    tolerance: float = TOLERANCE,
+    time_limit: float | None = None,
+    fresh: bool = False,
+    progress: bool = True,
+) -> Bracket:
+    """Bracket the best return that any agent can expect when the truth is drawn from the prior.
+
+    Args:
+        problem: A `Problem`, or anything that `load_problem` takes.
+        tolerance: Stop once the bracket's `width` is at most this.
+        time_limit: Seconds to work for. By default a fixed amount of work is done, about a minute's worth,
+            and the result does not depend on the machine's speed or load.
+        fresh: Whether to solve again though the cache has an answer.
+        progress: Whether a long run reports on standard error.
+
+    If the limit is reached, or on Ctrl-C, the best bracket so far is returned. It is wider, and as valid.
+    """
+    toolkit = toolkit_problem(load_problem(problem), "the solver")
+    _check_positive(tolerance, "tolerance")
+    if time_limit is not None:
+        _check_positive(time_limit, "the time limit")
+    default = tolerance == TOLERANCE and time_limit is None
+    known = None if fresh else cached_bracket(toolkit)
+    if known and (known.width <= tolerance or (default and _load(toolkit))):
+        return known
+    search = Search(toolkit, tolerance, time_limit)
+    with suppress(KeyboardInterrupt):
+        _run(search, progress, keep=default)
+    cache_bracket(toolkit, search.bracket)
+    return search.bracket.meet(known or search.bracket)
+
+
+def default_solution(problem: Problem, who: str) -> Solution:
+    """The cached solution; if there is none, the problem is solved now. `who` needs it."""
+    toolkit = toolkit_problem(problem, who)
+    if not has_grid(toolkit):
+        raise ValueError(
+            f"{toolkit.name} is too large for {who}: the solver's grid takes up to 10 independent tools, "
+            "and up to 39 hypotheses in a joint problem or in one tool"
+        )
+    solution = _latest.get(toolkit.fingerprint) or _load(toolkit)
+    if solution is None:
+        search = Search(toolkit, TOLERANCE, None)
+        solution = _run(search, progress=True, keep=True)
+        cache_bracket(toolkit, search.bracket)
+    if solution is None:
+        raise ValueError(
+            f"{toolkit.name} is too large for {who}: try a smaller discount or a shorter horizon"
+        )
+    _latest.clear()
+    _latest[toolkit.fingerprint] = solution
+    return solution
+
+
+def _check_positive(value: object, what: str) -> None:
+    if isinstance(value, bool) or not isinstance(value, Real) or not 0 < float(value) < math.inf:
+        raise ValueError(f"{what} must be a positive number, not {value!r}")
+
+
+def _run(search: Search, progress: bool, keep: bool) -> Solution | None:
+    with threadpool_limits(1):
+        search.run(_reporter(search, progress))
+    if search.values is None:
+        return None
+    solution = Solution(search.bracket, search.values, search.policy_lower)
+    if keep:
+        _save(solution)
+    return solution
+
+
+def _reporter(search: Search, shown: bool) -> Callable[[str], None]:
+    start = last = time.monotonic()
+
+    def report(activity: str) -> None:
+        nonlocal last
+        if shown and time.monotonic() - last >= REPORT_EVERY:
+            last, (lower, upper, _) = time.monotonic(), search.bracket
+            print(
+                f"{last - start:4.0f} s  optimum from {lower:.4f} to {upper:.4f}; {activity}", file=sys.stderr
+            )
+
+    return report
+
+
+@cache
+def _method() -> str:
+    """A hash of the solver's code. Reusing other code's policy would make results hang on the cache."""
+    sources = sorted(Path(__file__).parent.glob("*.py"))
+    return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()
+
+
+def _save(solution: Solution) -> None:
+    values, data = solution.values, io.BytesIO()
+    np.savez(
+        data,
+        format=FORMAT,
+        method=_method(),
+        bracket=solution.bracket,
+        policy_lower=solution.policy_lower,
+        steps=[axis.step for axis in values.axes],
+        sizes=[len(axis) for axis in values.axes],
+        keys=np.concatenate([axis.keys for axis in values.axes]),
+        to_go=values.to_go,
+        regrets=values.regrets,
+        kits=values.kits,
+    )
+    write_cache(cache_file(values.model.problem, ".npz"), data.getvalue())
+
+
+def _load(problem: ToolkitProblem) -> Solution | None:
+    """None if the file is missing, damaged or made by other code."""
+    try:
+        with cache_file(problem, ".npz").open("rb") as file, np.load(file, allow_pickle=False) as archive:
+            data = dict(archive)
+        if data["format"] != FORMAT or data["method"] != _method():
+            return None
+    except (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile, zlib.error):
+        return None
+    model = Model(problem)
+    keys = np.split(data["keys"], data["sizes"].cumsum()[:-1])
+    axes = list(map(Axis, model.factors, data["steps"].tolist(), keys))
+    values = Values(model, axes, data["to_go"], data["regrets"], data["kits"])
+    return Solution(Bracket(*data["bracket"].tolist()), values, float(data["policy_lower"]))

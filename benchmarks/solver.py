@@ -1,0 +1,45 @@
+"""Solve the paper's 12 scenarios, each in a new process with an empty cache.
+
+    python benchmarks/solver.py [--ship]
+
+Targets: a width of at most 0.1%, in about 60 s and 4 GB or less. `--ship` remakes the package's brackets.
+"""
+
+import itertools
+import json
+import os
+import subprocess
+import sys
+import tempfile
+
+from toolkit_agents.solver.bracket import FORMAT, SHIPPED, Bracket
+from toolkit_gym.catalogue import PAPER_DISCOUNTS, PAPER_PROBLEMS
+
+
+def solve_cold(problem, discount):
+    """What `toolkit-gym solve --json` prints, with the command's CPU seconds and peak megabytes."""
+    command = [sys.executable, "-m", "toolkit_eval", "solve", problem, "--discount", str(discount), "--json"]
+    with tempfile.TemporaryDirectory() as cache:
+        environment = os.environ | {"TOOLKIT_GYM_CACHE": cache}
+        process = subprocess.Popen(
+            command, env=environment, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
+        )
+        _, _, usage = os.wait4(process.pid, 0)
+    return json.load(process.stdout), usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024
+
+
+def main():
+    entries = []
+    print("| Problem | Discount | Lower | Upper | Width | CPU s | MB |\n|---|---|---|---|---|---|---|")
+    for problem, discount in itertools.product(PAPER_PROBLEMS, PAPER_DISCOUNTS):
+        found, seconds, megabytes = solve_cold(problem, discount)
+        bracket = f"{found['lower']:.4f} | {found['upper']:.4f} | {found['width']:.3%}"
+        print(f"| {problem} | {discount} | {bracket} | {seconds:.0f} | {megabytes:.0f} |", flush=True)
+        entries.append({key: found[key] for key in ("problem", "discount", "fingerprint", *Bracket._fields)})
+    if "--ship" in sys.argv:
+        shipped = {"format": FORMAT, "command": "python benchmarks/solver.py --ship", "brackets": entries}
+        SHIPPED.write_text(json.dumps(shipped, indent=1) + "\n")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,55 @@
+"""toolkit-gym solve"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from toolkit_eval.cli import options
+
+
+def command(
+    problem: options.ProblemName,
+    discount: options.Discount = None,
+    horizon: options.Horizon = None,
+    cost: options.Cost = None,
+    tolerance: Annotated[float, typer.Option(help="Stop once (upper - lower) / upper is this small.")] = 1e-3,
+    time_limit: Annotated[
+        float | None, typer.Option(help="Seconds. By default a fixed amount of work, about a minute's worth.")
+    ] = None,
+    fresh: Annotated[
+        bool, typer.Option("--fresh", help="Solve again though the cache has an answer.")
+    ] = False,
+    export: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Write the problem as a .pomdp file, and do not solve."),
+    ] = None,
+    json: options.Json = False,
+) -> None:
+    """Bracket the best possible return. Ctrl-C stops early, with the best bracket so far."""
+    from toolkit_agents import solver
+    from toolkit_gym import load_problem
+
+    loaded = load_problem(problem, discount=discount, horizon=horizon, cost=cost)
+    keys = {"format": 1, "problem": loaded.name} | {
+        key: getattr(loaded, key) for key in ("fingerprint", "discount", "horizon")
+    }
+    if export:
+        solver.write_pomdp(loaded, export)
+        keys["exported"], lines = str(export), [f"Wrote {export}"]
+    else:
+        bracket = solver.solve(loaded, tolerance=tolerance, time_limit=time_limit, fresh=fresh)
+        closed = bracket.width <= tolerance
+        keys |= bracket._asdict() | {"width": bracket.width, "tolerance": tolerance, "converged": closed}
+        standing = "exactly" if bracket.confidence == 1 else f"with {bracket.confidence:.1%} confidence"
+        lines = [
+            f"Problem {loaded.name}, discount {loaded.discount}, horizon {loaded.horizon}",
+            f"upper  {bracket.upper:#.7g}  proven: no agent can expect more",
+            f"lower  {bracket.lower:#.7g}  a policy earns this, {standing}",
+            f"width  {bracket.width:.4%}, {'within' if closed else 'over'} a tolerance of {100 * tolerance:g}%"
+            + ("" if closed else "; a longer --time-limit may narrow it"),
+        ]
+    if json:
+        options.print_json(keys)
+    else:
+        print(*lines, sep="\n")
