@@ -149,7 +149,7 @@ class _ToolkitEpisode(Episode):
             states = self._world.draw(self._simulation, min(self._world.problem.horizon, PERIODS_AHEAD))[::-1]
             self._upcoming = states.ravel().tolist() if states.shape[2] == 1 else list(states)
         state = self._upcoming.pop()
-        if type(state) is int:
+        if isinstance(state, int):
             observation, reward = self._world.outcome(choice, state)
             return observation.copy(), reward, False
         observations, rewards = self._world.model.reveal(np.array([choice]), state)

@@ -11,10 +11,11 @@ import numpy as np
 
 from toolkit_agents.agent import BatchAgent
 from toolkit_agents.built_in import default_agents
+from toolkit_agents.solver import known_bracket
 from toolkit_agents.specs import AgentSpec, resolve
 from toolkit_eval.blocks import BATCH_BLOCK, PLAIN_BLOCK, Block, Failure, Outcome, ProbeMaker
 from toolkit_eval.loop import Columns
-from toolkit_eval.results import AgentResult, Comparison
+from toolkit_eval.results import AgentResult, Comparison, Optimum
 from toolkit_eval.workers import executor_for, progress_bar, run_blocks
 from toolkit_gym import checks
 from toolkit_gym.catalogue import load_problem
@@ -22,6 +23,7 @@ from toolkit_gym.problem import Problem
 from toolkit_gym.truth import Truth
 
 MOST_EPISODES = 20_000_000
+SEEDS = 2**64
 SHARED_COLUMNS = ("control", "hypotheses")  # the same for every agent
 
 Agents = Sequence[Any] | Mapping[str, Any] | None
@@ -79,7 +81,8 @@ def complete(runs: Sequence["Run"], workers: int | Executor, progress: bool) -> 
 class Run:
     """One comparison in progress: it hands out blocks, and takes their outcomes in any order.
 
-    Bad input is refused here, before any work starts.
+    Bad input is refused here, before any work starts. A `held_out` run, for tuning, plays episodes that
+    no ordinary seed gives.
     """
 
     def __init__(
@@ -91,9 +94,10 @@ class Run:
         seed: int,
         truth: Truth | str | None = None,
         probes: Sequence[ProbeMaker] = (),
+        held_out: bool = False,
     ) -> None:
         self.episodes = checks.whole_number(episodes, "episodes", most=MOST_EPISODES)
-        self.seed = checks.whole_number(seed, "seed", least=0)
+        self.seed = checks.whole_number(seed, "seed", least=0, most=SEEDS - 1) + held_out * SEEDS
         self.problem = load_problem(problem)
         self.truth = Truth.parse(truth) if isinstance(truth, str) else truth
         self.probes = tuple(probes)
@@ -147,6 +151,7 @@ class Run:
             for name, entrant in self.agents.items()
             if name not in self.failures
         ]
+        bracket = known_bracket(self.problem) if self._world.follows_prior else None
         return Comparison(
             problem=self.problem,
             truth=self.truth,
@@ -156,7 +161,7 @@ class Run:
             failures=self.failures,
             hypothesis_names=self._world.hypothesis_names,
             clairvoyant=self._world.clairvoyant,
-            optimum=None,
+            optimum=Optimum(bracket.lower, bracket.upper) if bracket else None,
             specs={name: entrant.spec for name, entrant in self.agents.items()},
         )
 

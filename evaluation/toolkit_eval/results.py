@@ -127,6 +127,11 @@ class Comparison(Mapping[str, AgentResult]):
     def __len__(self) -> int:
         return len(self.agents)
 
+    def raise_failures(self) -> None:
+        """For callers that cannot go on without every agent."""
+        for name, failure in self.failures.items():
+            raise ValueError(f"{name} failed: {failure.message}")
+
     def ranked(self) -> list[AgentResult]:
         """The competitors, best first. Agents that see whole states are not among them."""
         return sorted(
@@ -157,7 +162,7 @@ class Comparison(Mapping[str, AgentResult]):
         """The hypothesis under which the agent earns least, and what it earns there."""
         return min(self.by_hypothesis(name).items(), key=lambda item: item[1].mean)
 
-    def to_json(self) -> dict[str, Any]:
+    def to_json(self, by_hypothesis: bool = False) -> dict[str, Any]:
         """The summary that `--json` prints, as plain data."""
         return plain(
             {
@@ -171,7 +176,10 @@ class Comparison(Mapping[str, AgentResult]):
                 "seed": self.seed,
                 "clairvoyant": self.clairvoyant and self.clairvoyant._asdict(),
                 "optimum": self.optimum and self.optimum._asdict(),
-                "agents": [self._summary(agent) for agent in self.values()],
+                "agents": [
+                    self._summary(agent) | (self._breakdown(name) if by_hypothesis else {})
+                    for name, agent in self.items()
+                ],
                 "failures": [
                     {"name": name, "error": failure.message} for name, failure in self.failures.items()
                 ],
@@ -182,6 +190,10 @@ class Comparison(Mapping[str, AgentResult]):
         keys = ("name", "parameters", "sees_states", "mean", "stderr", "raw_mean", "raw_stderr", "hit_rate")
         cut_off = {} if agent.cut_off is None else {"cut_off": agent.cut_off}
         return {key: getattr(agent, key) for key in keys} | cut_off | {"gap": self.gap(agent.name)}
+
+    def _breakdown(self, name: str) -> dict[str, Any]:
+        means = {hypothesis: mean._asdict() for hypothesis, mean in self.by_hypothesis(name).items()}
+        return {"by_hypothesis": means, "worst_case": self.worst_case(name)[0]}
 
     def __repr__(self) -> str:
         from toolkit_eval.standings import standings

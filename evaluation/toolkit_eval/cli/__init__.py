@@ -6,13 +6,30 @@ from typing import Annotated
 
 import typer
 
-from toolkit_eval.cli import benchmark, compare, gittins, leaderboard
+from toolkit_eval.cli import (
+    benchmark,
+    compare,
+    describe,
+    gittins,
+    leaderboard,
+    replay,
+    reproduce,
+    solve,
+    train,
+    tune,
+)
 
 app = typer.Typer(
     add_completion=False, no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False
 )
 app.command("compare")(compare.command)
+app.command("describe")(describe.command)
+app.command("replay")(replay.command)
+app.command("tune")(tune.command)
+app.command("reproduce")(reproduce.command)
+app.command("solve")(solve.command)
 app.command("gittins")(gittins.command)
+app.command("train")(train.command)
 app.command("benchmark")(benchmark.command)
 app.add_typer(leaderboard.app, name="leaderboard")
 
@@ -36,9 +53,8 @@ def _toolkit_gym(
 
 def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(
-            errors="replace"
-        )  # a name that the terminal cannot show must not lose the table
+        # A name that the terminal cannot show must not lose the table.
+        sys.stdout.reconfigure(errors="replace")
     try:
         app(prog_name="toolkit-gym")
     except (ValueError, OSError) as error:

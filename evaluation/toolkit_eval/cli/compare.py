@@ -2,11 +2,15 @@
 
 import sys
 from contextlib import redirect_stdout
-from typing import Annotated
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from toolkit_eval.cli import options
+
+if TYPE_CHECKING:
+    from toolkit_eval.results import Comparison
 
 
 def command(
@@ -22,24 +26,58 @@ def command(
     by_hypothesis: Annotated[
         bool, typer.Option("--by-hypothesis", help="Add returns by hypothesis, and each agent's worst case.")
     ] = False,
+    plot: options.PlotFile = None,
+    out: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", help="Save every episode's result here, with an HTML report."),
+    ] = None,
+    tensorboard: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Log curves by period here, for TensorBoard.")
+    ] = None,
     json: options.Json = False,
 ) -> None:
     """Rank agents by discounted return on the same episodes."""
+    from toolkit_eval import storage
     from toolkit_eval.harness import Run, complete
-    from toolkit_eval.standings import hypothesis_table
     from toolkit_gym import load_problem
 
     with redirect_stdout(sys.stderr):  # agents may print
         loaded = load_problem(problem, discount=discount, horizon=horizon, cost=cost)
         run = Run(loaded, agents, episodes=episodes, seed=seed, truth=truth)
+        if by_hypothesis and not loaded.world(run.truth).hypothesis_names:
+            raise ValueError(
+                "--by-hypothesis needs a truth that stays the same, among at most 256 hypotheses"
+            )
+        if out:
+            storage.claim_folder(out, *storage.RESULT_FILES, *storage.REPORT_FILES)
         [result] = complete([run], options.worker_count(workers), progress=True)
-    if json:
-        options.print_json(result.to_json())
-    else:
-        print(result)
-        if by_hypothesis:
-            print(f"\n{hypothesis_table(result)}")
+    _show(result, by_hypothesis, json)
+    with redirect_stdout(sys.stderr):
+        _write(result, plot, out, tensorboard)
     for name, failure in result.failures.items():
         print(f"Error: {name} failed\n{failure.details}{failure.message}", file=sys.stderr)
     if result.failures:
         raise typer.Exit(1)
+
+
+def _show(result: "Comparison", by_hypothesis: bool, json: bool) -> None:
+    from toolkit_eval.standings import hypothesis_table
+
+    if json:
+        options.print_json(result.to_json(by_hypothesis))
+        return
+    print(result)
+    if by_hypothesis and result:
+        print(f"\n{hypothesis_table(result)}")
+
+
+def _write(result: "Comparison", plot: Path | None, out: Path | None, tensorboard: Path | None) -> None:
+    import toolkit_eval
+
+    if out:
+        toolkit_eval.save_result(result, out)
+        print(f"The report is {toolkit_eval.write_report(result, out)}")
+    if plot:
+        toolkit_eval.plots.plot_returns(result).savefig(plot)
+    if tensorboard:
+        print(f"The curves are in {toolkit_eval.log_curves(result, tensorboard)}")

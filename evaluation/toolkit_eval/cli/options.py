@@ -1,9 +1,20 @@
 """Arguments and options that several commands share."""
 
 import json
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
+
+
+def _picture_path(path: Path | None) -> Path | None:
+    """Checked before the work starts, so that none is lost."""
+    if path is not None:
+        if path.suffix.lower() not in (".png", ".svg", ".pdf", ".jpg", ".jpeg"):
+            raise ValueError(f"a plot's name must end in .png, .svg, .pdf or .jpg, not {path.name!r}")
+        path.parent.mkdir(parents=True, exist_ok=True)
+    return path
+
 
 ProblemName = Annotated[
     str,
@@ -36,6 +47,12 @@ TruthText = Annotated[
         "--truth",
         help="How states are really drawn: hypothesis:34, prior:P,P,..., distribution:P,P,..., "
         "alternating:A/B or switching:A/B:stay=0.99.",
+    ),
+]
+PlotFile = Annotated[
+    Path | None,
+    typer.Option(
+        "--plot", metavar="FILE", callback=_picture_path, help="Draw it to a .png, .svg or .pdf file."
     ),
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]

@@ -1,0 +1,131 @@
+"""The paper's analyses (sections 6 and 7), as functions of any result: why does an agent win or lose?"""
+
+import itertools
+import math
+from collections import Counter
+from collections.abc import Mapping
+from concurrent.futures import Executor
+from typing import NamedTuple
+
+import numpy as np
+
+from toolkit_agents.heuristics import AdaptiveMyopia
+from toolkit_agents.posterior import toolkit_problem
+from toolkit_eval.harness import Agents, Run, complete
+from toolkit_eval.loop import Columns, Probe
+from toolkit_eval.rerun import rerun
+from toolkit_eval.results import Comparison
+from toolkit_gym.arrays import Floats, Ints, Observations
+from toolkit_gym.catalogue import load_problem
+from toolkit_gym.problem import Problem
+from toolkit_gym.toolkit import ToolkitProblem
+from toolkit_gym.truth import Truth
+
+SIGNIFICANT_T = 2.5  # the paper's hurdle
+ALWAYS_EXPLORING = ("hs", "ts")
+
+
+class Rank(NamedTuple):
+    """A place from 1, and the places of the agents that cannot be told from this one."""
+
+    place: int
+    tied_with: tuple[int, ...]
+
+    def __str__(self) -> str:
+        return f"{self.place} ({','.join(map(str, self.tied_with))})" if self.tied_with else str(self.place)
+
+
+def t_statistics(result: Comparison) -> dict[tuple[str, str], float]:
+    """The paired t-statistic of each agent's lead over each other. It is 0 for agents that play alike."""
+    statistics = {}
+    for one, other in itertools.combinations(result, 2):
+        lead, stderr = result.difference(one, other)
+        t = lead / stderr if stderr else math.copysign(math.inf, lead) if lead else 0.0
+        statistics[one, other], statistics[other, one] = t, 0.0 - t
+    return statistics
+
+
+def ranks(result: Comparison) -> dict[str, Rank]:
+    """Every agent's rank, Ideal's too, as in the paper. Agents with |t| ≤ 2.5 are marked as tied."""
+    order, t = sorted(result, key=lambda name: -result[name].mean), t_statistics(result)
+    places = list(enumerate(order, 1))
+    return {
+        name: Rank(
+            place,
+            tuple(p for p, other in places if other != name and not abs(t[name, other]) > SIGNIFICANT_T),
+        )
+        for place, name in places
+    }
+
+
+def payoffs_by_period(result: Comparison) -> dict[str, Floats]:
+    """Each agent's average undiscounted reward in each period."""
+    return {name: agent.period_means for name, agent in result.items()}
+
+
+def hit_rates_by_hypothesis(result: Comparison, name: str) -> dict[str, float]:
+    return {hypothesis: rate.mean for hypothesis, rate in result.by_hypothesis(name, "hits").items()}
+
+
+def final_kits(result: Comparison, name: str) -> dict[str, float]:
+    """The share of episodes that end on each kit, commonest first."""
+    counts = Counter(result[name].columns["last_choices"].tolist())
+    return {result.problem.label(kit): count / result.episodes for kit, count in counts.most_common()}
+
+
+def settling_times(result: Comparison, name: str, *, myopic: bool | None = None) -> Ints:
+    """For each episode, the period from which the agent kept its final kit.
+
+    With `myopic`, it is the period from which the myopic kit under the agent's posterior stayed the same.
+    That is the paper's rule for HS and TS, which never stop exploring, and so the default for them.
+    """
+    if myopic is None:
+        myopic = name in ALWAYS_EXPLORING and isinstance(result.problem, ToolkitProblem)
+    if myopic:
+        return rerun(result, name, _MyopicSettling, range(result.episodes))["myopic_settled"]
+    return result[name].columns["settled"]
+
+
+def kit_sizes(problem: Problem | str, *, beliefs: int = 10_000, seed: int = 0) -> Floats:
+    """The share of uniformly drawn beliefs whose myopic kit has 0, 1, ..., n tools.
+
+    The tools of an independent problem each get their own belief, as only such beliefs can be reached.
+    """
+    toolkit, rng = toolkit_problem(load_problem(problem), "kit_sizes"), np.random.default_rng(seed)
+    drawn = rng.exponential(size=(beliefs, *toolkit.factor_priors.shape))
+    drawn *= toolkit.factor_probabilities.sum(axis=2) > 0  # padding is no hypothesis
+    kits = toolkit.best_kits(drawn / drawn.sum(axis=2, keepdims=True))
+    return np.bincount(np.bitwise_count(kits), minlength=toolkit.n_tools + 1) / beliefs
+
+
+def robustness(
+    problem: Problem | str,
+    truths: Mapping[str, Truth | str | None],
+    agents: Agents = None,
+    *,
+    episodes: int = 1000,
+    seed: int = 0,
+    workers: int | Executor = 1,
+    progress: bool = True,
+) -> dict[str, Comparison]:
+    """The same agents, with the same model, against each of several truths. None stands for the prior."""
+    runs = [Run(problem, agents, episodes=episodes, seed=seed, truth=truth) for truth in truths.values()]
+    return dict(zip(truths, complete(runs, workers, progress), strict=True))
+
+
+class _MyopicSettling(Probe):
+    def __init__(self, problem: Problem, episodes: int) -> None:
+        super().__init__(problem, episodes)
+        self._watcher = AdaptiveMyopia(problem)
+        self._watcher.episodes = episodes
+        self._watcher.start()
+        self._kits, self._settled = self._watcher.myopic_kits().copy(), np.zeros(episodes, np.int64)
+
+    def record(self, period: int, choices: Ints, observations: Observations, rewards: Floats) -> None:
+        kits = self._watcher.myopic_kits()
+        self._settled[kits != self._kits] = period
+        self._kits[:] = kits
+        self._watcher.update(None, rewards, observations)
+
+    def columns(self) -> Columns:
+        return {"myopic_settled": self._settled}

@@ -1,0 +1,107 @@
+"""The analyses of results, as tables with a column for each agent."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from toolkit_eval import analysis
+from toolkit_eval.results import Comparison
+from toolkit_eval.standings import parameters_text
+from toolkit_eval.statistics import half_width
+from toolkit_eval.tables import Cell, Number, Table
+
+MOST_KITS = 16  # rows of final kits
+SETTLING_NOTE = "For hs and ts, which never stop exploring: when their posterior's myopic kit last changed."
+T_NOTE = "A positive number means that the row's agent beat the column's."
+
+
+class Row(NamedTuple):
+    first: Sequence[Cell]
+    result: Comparison
+    cells: Mapping[str, Cell]  # by agent
+
+
+def by_agent(title: str, heads: Sequence[str], rows: Sequence[Row], notes: Sequence[str] = ()) -> Table:
+    """The agents' parameters go in a last column, or in a note if every row has the same."""
+    names = list(
+        dict.fromkeys(name for row in rows for name in row.result if any(name in r.cells for r in rows))
+    )
+    body = [[*row.first, *(row.cells.get(name, "") for name in names)] for row in rows]
+    used = [_parameters_used(row.result) for row in rows]
+    if len(set(used)) > 1:
+        body = [[*cells, parameters] for cells, parameters in zip(body, used, strict=True)]
+        return Table(title, [*heads, *names, "parameters"], body, notes)
+    return Table(
+        title, [*heads, *names], body, [*notes, *(f"Parameters: {text}." for text in used[:1] if text)]
+    )
+
+
+def _parameters_used(result: Comparison) -> str:
+    defaulted = (agent for agent in result.values() if agent.parameters and "=" not in agent.name)
+    return "; ".join(f"{agent.name} {parameters_text(agent)}" for agent in defaulted)
+
+
+def t_rows(result: Comparison, first: Sequence[Cell] = ()) -> list[Row]:
+    t = analysis.t_statistics(result)
+    return [
+        Row(
+            [*first, name],
+            result,
+            {other: Number(t[name, other], ".1f") for other in result if other != name},
+        )
+        for name in result
+    ]
+
+
+def payoff_rows(result: Comparison, periods: Iterable[int], first: Sequence[Cell] = ()) -> list[Row]:
+    payoffs = analysis.payoffs_by_period(result)
+    return [
+        Row([*first, t], result, {name: Number(means[t]) for name, means in payoffs.items()}) for t in periods
+    ]
+
+
+def settling_rows(result: Comparison, first: Sequence[Cell] = ()) -> list[Row]:
+    times = {name: analysis.settling_times(result, name) for name in result}
+    last = result.problem.horizon - 1
+
+    def reached(name: str, share: float) -> Cell:
+        period = int(np.quantile(times[name], share, method="inverted_cdf"))
+        return f"{last}+" if period == last > 0 else period
+
+    shares = (0.25, 0.5, 0.75, 0.9, 1)
+    return [
+        Row([*first, f"{share:.0%}"], result, {name: reached(name, share) for name in result})
+        for share in shares
+    ]
+
+
+def final_kits_table(title: str, result: Comparison) -> Table:
+    shares = {name: analysis.final_kits(result, name) for name in result}
+    overall: Counter[str] = Counter()
+    for of_agent in shares.values():
+        overall.update(of_agent)
+    rows = [
+        Row([kit], result, {name: Number(shares[name].get(kit, 0), ".1%") for name in result})
+        for kit, _ in overall.most_common(MOST_KITS)
+    ]
+    return by_agent(
+        title, ["final choice"], rows, [f"The {MOST_KITS} commonest."] * (len(overall) > MOST_KITS)
+    )
+
+
+def hit_rates_table(result: Comparison) -> Table:
+    rates = {name: analysis.hit_rates_by_hypothesis(result, name) for name in result}
+    drawn = next(iter(rates.values()))
+    rows = [Row([h], result, {name: Number(rates[name][h], ".1%") for name in result}) for h in drawn]
+    return by_agent("Hit rate by hypothesis", ["hypothesis"], rows)
+
+
+def means_table(title: str, heads: Sequence[str], results: Mapping[tuple[Cell, ...], Comparison]) -> Table:
+    """Each agent's mean in each of several results."""
+    rows = [
+        Row(first, r, {name: Number(agent.mean) for name, agent in r.items()}) for first, r in results.items()
+    ]
+    widest = max(half_width(agent.stderr, r.episodes) for r in results.values() for agent in r.values())
+    return by_agent(title, heads, rows, [f"The widest 95% interval is ± {widest:.3f}."])

@@ -1,0 +1,104 @@
+"""`reproduce`: the whole paper as one report."""
+
+import os
+from concurrent.futures import Executor
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
+
+from toolkit_eval import plots
+from toolkit_eval.analysis_tables import means_table
+from toolkit_eval.paper import tables
+from toolkit_eval.paper.claims import Claim, check_claims, claims_table
+from toolkit_eval.paper.experiments import QUICK, Experiments, Sizes, run_experiments
+from toolkit_eval.report import Section, write_page
+from toolkit_eval.storage import REPORT_FILES, claim_folder
+from toolkit_gym.catalogue import PAPER_PROBLEMS
+
+
+class Reproduction(NamedTuple):
+    page: Path
+    claims: list[Claim]
+
+
+def reproduce(
+    folder: str | os.PathLike[str],
+    *,
+    quick: bool = False,
+    extended: bool = False,
+    seed: int = 0,
+    workers: int | Executor = 1,
+    progress: bool = True,
+) -> Reproduction:
+    """Remake Tables 1 to 17, and write `report.html` with each table as CSV and LaTeX.
+
+    `quick` uses far fewer episodes than the paper. `extended` adds ADP2, and solves each scenario so
+    that the `optimal` agent plays too.
+    """
+    claim_folder(Path(folder), *REPORT_FILES)
+    sizes = QUICK if quick else Sizes()
+    experiments = run_experiments(sizes, extended, seed, workers, progress)
+    claims = check_claims(experiments, seed)
+    introduction = Section(
+        "Do we agree with the paper?",
+        'This remakes "Choosing a good toolkit: Bayes-rule based heuristics", by Francetich and Kreps, '
+        f"with {sizes.main:,} episodes a scenario and seed {seed}. Problem X-Y is Model X at cost Y a tool. "
+        "Our copy of the paper has only the captions of Tables 2 to 17, so the check is against the figures "
+        "in its prose. Model 1's prior is fitted to some of those, and Model 2's probabilities are derived "
+        "from others.",
+        tables={"claims": claims_table(claims)},
+    )
+    sections = [introduction, *_sections(experiments, seed)]
+    return Reproduction(write_page("Choosing a good toolkit, reproduced", sections, Path(folder)), claims)
+
+
+def _sections(experiments: Experiments, seed: int) -> list[Section]:
+    def numbered(*numbers: int) -> dict[str, tables.Table]:
+        return {f"table-{number:02}": getattr(tables, f"table_{number}")(experiments) for number in numbers}
+
+    everyone = {
+        key: replace(result, agents=result.agents | experiments.added[key].agents)
+        for key, result in experiments.main.items()
+    }
+    colours = plots.colours_for(name for result in everyone.values() for name in result)
+    panels = {f"{name}, discount {discount}": result for (name, discount), result in everyone.items()}
+    patient = {name: experiments.main[name, 0.99] for name in PAPER_PROBLEMS}
+    misspecified = {f"1-3, {label}": result for label, result in experiments.misspecified.items()}
+    returns, payoffs = (
+        ("discounted return, with its 95% interval", ""),
+        ("period", "average reward, at discount 0.99"),
+    )
+    added = {tables.scenario(key): result for key, result in experiments.added.items()}
+    return [
+        Section(
+            "Against the optimum",
+            "The paper called the optimum out of reach. Here its agents meet it, and the agents that we add.",
+            {"Returns in the 12 scenarios": plots.plot_grid(panels, plots.draw_returns, 3, colours, returns)},
+            {
+                "gaps": tables.gaps(everyone),
+                "added": means_table("Returns of the added agents", tables.SCENARIO, added),
+            },
+        ),
+        Section("The problems", tables={"table-01": tables.table_1(), **tables.tables_2_and_3()}),
+        Section("Overall performance", tables=numbered(4, 5, 6, 7) | {"table-08": tables.table_8(seed)}),
+        Section(
+            "Through time",
+            figures={
+                "Average reward by period": plots.plot_grid(patient, plots.draw_payoffs, 2, colours, payoffs)
+            },
+            tables={"table-09": tables.table_9()} | numbered(10, 11, 12, 13, 14, 15),
+        ),
+        Section(
+            "Robustness",
+            figures={
+                "Returns when no hypothesis is true": plots.plot_grid(
+                    misspecified, plots.draw_returns, 3, colours, returns
+                )
+            },
+            tables=numbered(16, 17)
+            | {
+                "worst-cases": tables.worst_cases(experiments),
+                "misspecified": tables.misspecified(experiments),
+            },
+        ),
+    ]

@@ -1,0 +1,152 @@
+"""Figures of results. Each function returns a Matplotlib figure, and none touches pyplot's global state."""
+
+import itertools
+from collections.abc import Iterable, Mapping
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from toolkit_eval.results import Comparison
+from toolkit_eval.standings import describe_run
+from toolkit_gym.arrays import Floats
+
+if TYPE_CHECKING:
+    from toolkit_eval.replays import Replay
+
+Colours = Mapping[str, str]
+
+# A built-in agent has the same colour in every figure.
+FIXED_COLOURS = {
+    "am": "#0072b2", "hs": "#56b4e9", "ts": "#009e73", "bucb": "#e69f00", "bucbx": "#8c564b",
+    "adp": "#d55e00", "ssb": "#cc79a7", "ideal": "#7f7f7f", "ppo": "#6a3d9a", "index": "#9a9a00",
+    "optimal": "#000000",
+}  # fmt: skip
+OTHER_COLOURS = ("#e31a1c", "#17becf", "#1b4d2b", "#f032e6", "#000075", "#7ac943", "#800000", "#b39ddb")
+
+
+def colours_for(names: Iterable[str]) -> dict[str, str]:
+    spare = itertools.cycle(OTHER_COLOURS)
+    return {name: FIXED_COLOURS.get(name) or next(spare) for name in dict.fromkeys(names)}
+
+
+def plot_returns(result: Comparison, colours: Colours | None = None) -> Figure:
+    """Each agent's mean with its 95% interval, and the bounds."""
+    figure = Figure(figsize=(8, 1.6 + 0.32 * len(result)), layout="constrained", dpi=120)
+    axes = figure.subplots()
+    draw_returns(axes, result, colours or colours_for(result))
+    axes.set_xlabel("discounted return, with its 95% interval")
+    figure.suptitle(_text(describe_run(result), 100), fontsize=10)
+    if axes.get_legend_handles_labels()[0]:
+        figure.legend(loc="outside lower center", ncols=4, frameon=False)
+    return figure
+
+
+def draw_returns(axes: Axes, result: Comparison, colours: Colours) -> None:
+    ranked = result.ranked()
+    for row, agent in enumerate(ranked):
+        low, high = agent.interval
+        axes.errorbar(agent.mean, row, xerr=(high - low) / 2, fmt="o", color=colours[agent.name], capsize=3)
+    axes.set_yticks(range(len(ranked)), [_text(agent.name) for agent in ranked])
+    axes.set_ylim(max(len(ranked), 1) - 0.4, -0.6)
+    if result.optimum:
+        axes.axvspan(*result.optimum, color="black", alpha=0.15, linewidth=0)
+        axes.axvline(result.optimum.upper, color="black", linewidth=1.2, label="optimum")
+    for agent in result.values():
+        if agent.sees_states:
+            axes.axvline(agent.mean, color=colours[agent.name], linestyle="--", label=_text(agent.name))
+    if result.clairvoyant:
+        axes.axvline(result.clairvoyant.mean, color="#555555", linestyle=":", label="clairvoyant")
+    _tidy(axes, grid="y")
+
+
+def plot_payoffs(result: Comparison, colours: Colours | None = None) -> Figure:
+    """Each agent's average reward by period."""
+    figure = Figure(figsize=(8, 4.2), layout="constrained", dpi=120)
+    axes = figure.subplots()
+    draw_payoffs(axes, result, colours or colours_for(result))
+    axes.set(xlabel="period", ylabel="average reward")
+    figure.legend(loc="outside right upper", frameon=False)
+    return figure
+
+
+def draw_payoffs(axes: Axes, result: Comparison, colours: Colours) -> None:
+    """Later periods are averaged in ever wider bins, to suit the logarithmic axis."""
+    starts = np.unique(np.geomspace(1, result.problem.horizon + 1, 40).round().astype(int)[:-1]) - 1
+    starts = starts[starts < result.problem.horizon]
+    widths = np.diff(starts, append=result.problem.horizon)
+    for name, agent in result.items():
+        means = np.add.reduceat(agent.period_means, starts) / widths
+        style = "--" if agent.sees_states else "-"
+        axes.plot(starts + (widths - 1) / 2, means, style, color=colours[name], label=_text(name))
+    axes.set_xscale("symlog", linthresh=1, linscale=0.3)
+    axes.set_xlim(0, max(result.problem.horizon - 1, 1))
+    axes.xaxis.set_major_formatter("{x:g}")
+    _tidy(axes, grid="both")
+
+
+def plot_grid(
+    results: Mapping[str, Comparison], draw: Any, columns: int, colours: Colours, labels: tuple[str, str]
+) -> Figure:
+    """One titled panel for each result, drawn by `draw_returns` or `draw_payoffs`."""
+    rows = -(-len(results) // columns)
+    figure = Figure(figsize=(11, 0.8 + 3 * rows), layout="constrained", dpi=120)
+    entries: dict[str, Any] = {}
+    for axes, (title, result) in zip(
+        figure.subplots(rows, columns, squeeze=False).flat, results.items(), strict=False
+    ):
+        draw(axes, result, colours)
+        axes.set_title(_text(title, 60), fontsize=11)
+        entries |= {label: handle for handle, label in zip(*axes.get_legend_handles_labels(), strict=True)}
+    figure.supxlabel(labels[0], fontsize=11)
+    figure.supylabel(labels[1], fontsize=11)
+    figure.legend(list(entries.values()), list(entries), loc="outside upper center", ncols=7, frameon=False)
+    return figure
+
+
+def plot_replay(replay: "Replay") -> Figure:
+    """What was rented and seen, the rewards, and the beliefs, over one episode."""
+    problem, periods = replay.problem, len(replay.choices)
+    heights = [max(1.4, 0.2 * problem.n_tools), 1.2] + ([2.2] if replay.beliefs else [])
+    figure = Figure(figsize=(10, 1 + sum(heights)), layout="constrained", dpi=120)
+    kits, rewards, *beliefs = figure.subplots(len(heights), sharex=True, height_ratios=heights)
+    figure.suptitle(_text(replay.title, 120), fontsize=11)
+
+    rented, shown = np.split(replay.observations, [problem.n_tools], axis=1)
+    has_values = getattr(problem, "shows_values", True)
+    seen = np.ma.masked_where(rented == 0, shown if has_values else rented)
+    image = kits.imshow(seen.T, aspect="auto", interpolation="nearest", cmap="viridis")
+    kits.set_yticks(range(problem.n_tools), [_text(name) for name in problem.tool_names])
+    kits.set_ylabel("tool, if rented")
+    if has_values:
+        figure.colorbar(image, cax=kits.inset_axes((1.02, 0, 0.015, 1)), label="value seen")
+    rewards.plot(replay.rewards, ".", color="#555555", markersize=4)
+    rewards.set_ylabel("reward")
+    _tidy(rewards, grid="y")
+    if beliefs:
+        _draw_beliefs(beliefs[0], replay.beliefs)
+    figure.axes[len(heights) - 1].set(xlabel="period", xlim=(-0.5, periods - 0.5))
+    return figure
+
+
+def _draw_beliefs(axes: Axes, beliefs: Mapping[str, Floats]) -> None:
+    named = sorted(beliefs, key=lambda name: -np.nanmax(beliefs[name]))[:8]
+    for name, history in beliefs.items():
+        style: dict[str, Any] = {"label": _text(name)} if name in named else {"color": "#cccccc", "zorder": 1}
+        axes.plot(history, **style)
+    axes.set(ylabel="belief", ylim=(-0.03, 1.03))
+    axes.legend(loc="upper left", bbox_to_anchor=(1.01, 1), frameon=False, fontsize=9)
+    _tidy(axes, grid="y")
+
+
+def _tidy(axes: Axes, grid: Any) -> None:
+    axes.spines[["top", "right"]].set_visible(False)
+    axes.grid(axis=grid, color="#e6e6e6")
+    axes.set_axisbelow(True)
+
+
+def _text(name: str, longest: int = 32) -> str:
+    """Matplotlib reads $...$ as mathematics, and leaves a label that starts with _ out of the legend."""
+    short = name if len(name) <= longest else "…" + name[1 - longest :]
+    return (" " if short.startswith("_") else "") + short.replace("$", r"\$")

@@ -1,0 +1,92 @@
+"""Saving a comparison and loading it again: JSON and plain arrays, so that loading never runs code."""
+
+import json
+import os
+import pkgutil
+import zipfile
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from toolkit_eval.blocks import Failure
+from toolkit_eval.results import FORMAT, AgentResult, Comparison, Optimum
+from toolkit_gym.problem import Estimate
+from toolkit_gym.truth import Truth
+
+RESULT_FILES = SUMMARY, ARRAYS = "result.json", "episodes.npz"
+REPORT_FILES = PAGE, TABLES = "report.html", "tables"
+# The only classes that a file can name.
+FORMS = {
+    "JointProblem": "toolkit_gym.joint",
+    "IndependentProblem": "toolkit_gym.independent",
+    "BanditProblem": "toolkit_gym.bandits",
+}
+
+
+def claim_folder(folder: Path, *names: str) -> None:
+    """Make the folder, unless writing these files to it would overwrite something."""
+    for name in names:
+        if (folder / name).exists():
+            raise ValueError(f"{folder} already holds {name}; choose another folder")
+    folder.mkdir(parents=True, exist_ok=True)
+
+
+def save_result(result: Comparison, folder: str | os.PathLike[str]) -> None:
+    """Write `result.json` and `episodes.npz`. An earlier result is never overwritten."""
+    folder = Path(folder)
+    claim_folder(folder, *RESULT_FILES)
+    arrays: dict[str, Any] = {
+        f"{place}.{key}": values
+        for place, agent in enumerate(result.values())
+        for key, values in (agent.columns | {"period_means": agent.period_means}).items()
+    }
+    summary = result.to_json() | {
+        "problem_form": type(result.problem).__name__,
+        "problem_definition": result.problem.definition(),
+        "truth_definition": result.truth and asdict(result.truth),
+        "hypothesis_names": result.hypothesis_names,
+    }
+    np.savez(folder / ARRAYS, **arrays)
+    (folder / SUMMARY).write_text(json.dumps(summary, indent=1), encoding="utf-8")
+
+
+def load_result(folder: str | os.PathLike[str]) -> Comparison:
+    """A result that `save_result` or `compare --out` wrote, with every episode."""
+    folder = Path(folder)
+    if not (folder / SUMMARY).is_file():
+        raise ValueError(f"{folder} holds no saved result: {SUMMARY} is not there")
+    try:
+        summary = json.loads((folder / SUMMARY).read_text(encoding="utf-8-sig"))
+        if summary["format"] != FORMAT:
+            raise ValueError(f"it has format {summary['format']!r}, and this version reads format {FORMAT}")
+        with np.load(folder / ARRAYS, allow_pickle=False) as arrays:
+            return _comparison(summary, arrays)
+    except (KeyError, TypeError, ValueError, EOFError, zipfile.BadZipFile) as error:
+        cause = f"{error} is missing or unknown" if isinstance(error, KeyError) else error
+        raise ValueError(f"cannot load the result in {folder}: {cause}") from None
+
+
+def _comparison(summary: dict[str, Any], arrays: Any) -> Comparison:
+    agents = {}
+    for place, entry in enumerate(summary["agents"]):
+        columns = {key.partition(".")[2]: arrays[key] for key in arrays if key.startswith(f"{place}.")}
+        means = columns.pop("period_means")
+        if any(len(values) != summary["episodes"] for values in columns.values()):
+            raise ValueError(f"{ARRAYS} does not hold the episodes that {SUMMARY} describes")
+        agents[entry["name"]] = AgentResult(
+            entry["name"], entry["parameters"], entry["sees_states"], columns, means
+        )
+    form = pkgutil.resolve_name(f"{FORMS[summary['problem_form']]}:{summary['problem_form']}")
+    return Comparison(
+        problem=form(**summary["problem_definition"]),
+        truth=summary["truth_definition"] and Truth(**summary["truth_definition"]),
+        episodes=summary["episodes"],
+        seed=summary["seed"],
+        agents=agents,
+        failures={entry["name"]: Failure(entry["error"]) for entry in summary["failures"]},
+        hypothesis_names=tuple(summary["hypothesis_names"]),
+        clairvoyant=summary["clairvoyant"] and Estimate(**summary["clairvoyant"]),
+        optimum=summary["optimum"] and Optimum(**summary["optimum"]),
+    )
