@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 from toolkit_agents import adp
+from toolkit_agents.learned.shipped import shipped_policy
 from toolkit_gym.bandits import BanditProblem
 from toolkit_gym.joint import JointProblem
 from toolkit_gym.problem import Problem
@@ -19,9 +20,14 @@ BUILT_IN = {
     "bucbx": "heuristics:BayesianUCBx",
     "adp": "adp:ApproximateDP",
     "index": "index_myopia:IndexMyopia",
+    "optimal": "solver.optimal:Optimal",
     "ssb": "model_free:SimpleSetBased",
     "ideal": "heuristics:Ideal",
     "random": "model_free:RandomAgent",
+    "ppo": "learned.shipped:ShippedPPO",
+    "ppo-counts": "learned.shipped:ShippedCountsPPO",
+    "dqn": "learned.shipped:ShippedDQN",
+    "recurrent-ppo": "learned.shipped:ShippedRecurrentPPO",
     "gittins": "index_policy:SingleToolGittins",
 }
 FOR_BANDITS = {
@@ -48,5 +54,6 @@ def default_agents(problem: Problem) -> list[str]:
         slow = {"bucb", "bucbx", "adp", "ssb"}
     elif adp.work_per_decision(form, 1) > 1e6:
         slow = {"adp"}
+    learned = ["ppo"] if shipped_policy("ppo", problem) else []
     large = [] if isinstance(form, JointProblem) else ["index"]
-    return [name for name in PAPER_AGENTS if name not in slow] + large
+    return [name for name in PAPER_AGENTS if name not in slow] + large + learned

@@ -13,6 +13,7 @@ from typing import Any
 
 from toolkit_agents.agent import Agent, BatchAgent
 from toolkit_agents.built_in import BUILT_IN, built_in_class
+from toolkit_agents.learned.naming import learned_maker
 from toolkit_agents.user_code import FileClass, ModuleClass
 from toolkit_gym import checks
 from toolkit_gym.problem import Problem
@@ -65,6 +66,8 @@ def resolve(spec: Any, problem: Problem) -> AgentSpec:
     """Understand a spec, an agent class, a function of the problem, or an agent to be copied."""
     if isinstance(spec, AgentSpec):
         return spec
+    if learned := learned_maker(spec, problem):
+        return AgentSpec(*learned)
     if isinstance(spec, str | os.PathLike):
         return _parse(os.fspath(spec), problem)
     if isinstance(spec, Agent | BatchAgent):
@@ -81,21 +84,21 @@ def resolve(spec: Any, problem: Problem) -> AgentSpec:
 def _parse(text: str, problem: Problem) -> AgentSpec:
     name, _, rest = text.partition(":")
     if name in BUILT_IN:
-        return AgentSpec(text, built_in_class(name, problem), _parse_parameters(rest), built_in=True)
+        return AgentSpec(text, built_in_class(name, problem), parse_parameters(rest), built_in=True)
     if found := FILE_SPEC.fullmatch(text):
         if not found["name"]:
             raise ValueError(f"name the class too, as in {found['path']}:MyAgent")
         in_file = FileClass.read(Path(found["path"]).expanduser(), found["name"])
-        return AgentSpec(text, in_file, _parse_parameters(found["parameters"]))
+        return AgentSpec(text, in_file, parse_parameters(found["parameters"]))
     if found := MODULE_SPEC.fullmatch(text):
         in_module = ModuleClass.named(found["module"], found["name"])
-        return AgentSpec(text, in_module, _parse_parameters(found["parameters"]))
+        return AgentSpec(text, in_module, parse_parameters(found["parameters"]))
     raise checks.unknown(
         "agent", name, BUILT_IN, "FILE.py:Class, package.module:Class or a trained run's folder"
     )
 
 
-def _parse_parameters(text: str | None) -> dict[str, Any]:
+def parse_parameters(text: str | None) -> dict[str, Any]:
     parameters = {}
     for pair in re.split(r",(?=\s*\w+\s*=)", text) if text else []:
         name, equals, value = (part.strip() for part in pair.partition("="))

@@ -1,0 +1,159 @@
+"""A trained network as plain arrays, and the agent that plays it without torch."""
+
+import json
+import os
+import zipfile
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+from numba import njit
+
+from toolkit_agents.agent import BuiltInAgent
+from toolkit_agents.learned.views import VIEWS
+from toolkit_gym.arrays import Ints, Observations
+from toolkit_gym.problem import Problem
+
+FORMAT = 1
+POLICY_FILE = "policy.npz"  # in a run's folder
+ROWS_AT_ONCE = 400  # keeps a layer's output in the processor's cache
+
+Memory = tuple[np.ndarray, np.ndarray]  # an LSTM's hidden and cell states
+
+SEEN = {"belief": "the posterior", "counts": "running counts and means", "raw": "raw observations"}
+PAID = {"shaped": "a reward shaped by the posterior", "raw": "raw rewards"}
+
+
+class About(NamedTuple):
+    """What a policy was trained for, and how."""
+
+    algorithm: str
+    observation: Literal["belief", "counts", "raw"]
+    reward: Literal["shaped", "raw"]
+    outputs: Literal["kits", "tools"]  # the best kit is taken, or each tool with a positive score
+    problem: str
+    model_fingerprint: str
+    discount: float
+    seed: int
+    steps: int  # the whole run's budget, even if an earlier checkpoint was best
+
+    def fits(self, problem: Problem) -> bool:
+        return (self.model_fingerprint, self.discount) == (problem.model_fingerprint, problem.discount)
+
+
+@dataclass(frozen=True, eq=False)
+class Policy:
+    """Standardize the features, pass them through an LSTM if there is one, then through ReLU layers.
+
+    `arrays` holds `centre` and `scale`; `weights_0`, `biases_0` and so on; and for an LSTM, `lstm_weights`
+    and `lstm_biases`, which map the input and the hidden state to the four gates in torch's order.
+    """
+
+    about: About
+    arrays: dict[str, np.ndarray]
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str]) -> "Policy":
+        """Read a policy file, or the one in a run's folder."""
+        file = Path(path) / POLICY_FILE if Path(path).is_dir() else Path(path)
+        if Path(path).is_dir() and not file.exists():
+            raise ValueError(f"{path} has no {POLICY_FILE}: its training has not reached a checkpoint")
+        try:
+            with file.open("rb") as stream, np.load(stream, allow_pickle=False) as stored:
+                arrays = dict(stored)
+            about = dict(json.loads(arrays.pop("about").item()))
+            if about.pop("format") == FORMAT:
+                return cls(About(**about), arrays)
+        except (ValueError, KeyError, TypeError, EOFError, zipfile.BadZipFile) as error:
+            raise ValueError(f"{file} is damaged, or is not a policy") from error
+        raise ValueError(f"{file} needs a later release of toolkit-gym; this one reads format {FORMAT}")
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        stored: dict[str, Any] = {"about": json.dumps({"format": FORMAT} | self.about._asdict())}
+        with Path(path).open("wb") as file:
+            np.savez(file, **stored | self.arrays)
+
+    @property
+    def is_recurrent(self) -> bool:
+        return "lstm_weights" in self.arrays
+
+    def standardize(self, features: Observations) -> Observations:
+        return (features - self.arrays["centre"]) / self.arrays["scale"]
+
+    def kits(self, signal: Observations) -> Ints:
+        """The kit for each row of standardized features or, after an LSTM, of hidden states."""
+        arrays, layer = self.arrays, 0
+        while f"weights_{layer}" in arrays:
+            if layer:
+                np.maximum(signal, 0, out=signal)
+            signal = signal @ arrays[f"weights_{layer}"]
+            signal += arrays[f"biases_{layer}"]
+            layer += 1
+        if self.about.outputs == "kits":
+            return signal.argmax(axis=1)
+        return (signal > 0) @ (1 << np.arange(signal.shape[1]))
+
+    def remember(self, signal: Observations, memory: Memory | None) -> Memory:
+        """One step of the LSTM. With no memory, an episode begins."""
+        weights, biases = self.arrays["lstm_weights"], self.arrays["lstm_biases"]
+        blank = np.zeros((len(signal), len(biases) // 4), np.float32)
+        hidden, cell = memory or (blank, blank)
+        admit, keep, news, show = np.split(np.hstack([signal, hidden]) @ weights + biases, 4, axis=1)
+        cell = _sigmoid(keep) * cell + _sigmoid(admit) * np.tanh(news)
+        return _sigmoid(show) * np.tanh(cell), cell
+
+
+class PolicyAgent(BuiltInAgent):
+    """Plays a `Policy`, always taking its best action.
+
+    Attributes:
+        given: What the policy sees in play, and what it learned from.
+        training_steps: How many periods its training played.
+    """
+
+    def __init__(self, problem: Problem, policy: Policy) -> None:
+        super().__init__(problem)
+        about = policy.about
+        if not about.fits(problem):
+            raise ValueError(
+                f"this policy was trained on {about.problem} at discount {about.discount}, "
+                f"and does not fit {problem.name} at discount {problem.discount}"
+            )
+        self._policy, self.training_steps = policy, about.steps
+        self.given = f"{SEEN[about.observation]}; trained on {PAID[about.reward]}"
+
+    def start(self) -> None:
+        self._view = VIEWS[self._policy.about.observation](self.problem, self.episodes)
+        self._memory: Memory | None = None
+        self._signal = np.full((self.episodes, *self._view.space.shape), np.nan, np.float32)
+        self._kits = np.zeros(self.episodes, np.int64)
+
+    def choose(self) -> Ints:
+        signal = self._policy.standardize(self._view.features())
+        if self._policy.is_recurrent:
+            self._memory = self._policy.remember(signal, self._memory)
+            return self._policy.kits(self._memory[0])
+        # Beliefs soon stop moving at float32's precision, and the same input gives the same kit.
+        moved = _rows_that_differ(signal, self._signal)
+        for start in range(0, len(moved), ROWS_AT_ONCE):
+            rows = moved[start : start + ROWS_AT_ONCE]
+            self._kits[rows] = self._policy.kits(signal.take(rows, axis=0))
+        self._signal = signal
+        return self._kits
+
+    def update(self, actions: Any, rewards: Any, observations: np.ndarray) -> None:
+        self._view.update(np.atleast_2d(observations))
+
+
+@njit(cache=True)
+def _rows_that_differ(one: Observations, other: Observations) -> Ints:
+    differs = np.zeros(len(one), np.bool_)
+    for row in range(len(one)):
+        for column in range(one.shape[1]):
+            differs[row] |= one[row, column] != other[row, column]
+    return np.flatnonzero(differs)
+
+
+def _sigmoid(x: np.ndarray) -> np.ndarray:
+    return 0.5 + 0.5 * np.tanh(0.5 * x)

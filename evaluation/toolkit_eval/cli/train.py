@@ -1,0 +1,59 @@
+"""toolkit-gym train"""
+
+import shlex
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from toolkit_eval.cli import options
+
+
+def command(
+    algorithm: Annotated[str, typer.Argument(metavar="ALGORITHM", help="ppo, dqn or recurrent-ppo.")],
+    problem: options.ProblemName,
+    out: Annotated[Path, typer.Option(metavar="DIR", help="A new folder, or an unfinished run to resume.")],
+    discount: options.Discount = None,
+    horizon: options.Horizon = None,
+    cost: options.Cost = None,
+    observation: Annotated[
+        str | None, typer.Option(help="belief, counts or raw. By default belief, or raw for recurrent-ppo.")
+    ] = None,
+    reward: Annotated[
+        str | None, typer.Option(help="shaped or raw. By default shaped only if the observation is belief.")
+    ] = None,
+    steps: Annotated[int | None, typer.Option(help="Periods to train for. By default a few million.")] = None,
+    seed: Annotated[int | None, typer.Option(help="Fixes the run. By default 0.")] = None,
+    more: Annotated[
+        list[str] | None,
+        typer.Option("--set", metavar="NAME=VALUE", help="Any other setting, such as learning_rate=0.001."),
+    ] = None,
+    json: options.Json = False,
+) -> None:
+    """Train an agent with stable-baselines3."""
+    from toolkit_agents.specs import parse_parameters
+    from toolkit_eval.training.run import train_with
+    from toolkit_gym import load_problem
+
+    loaded = load_problem(problem, discount=discount, horizon=horizon, cost=cost)
+    named = {"observation": observation, "reward": reward, "steps": steps, "seed": seed}
+    changes = parse_parameters(",".join(more or [])) | {k: v for k, v in named.items() if v is not None}
+    try:
+        record = train_with(algorithm, loaded, out, changes, progress=True)
+    except KeyboardInterrupt:
+        print("Stopped. The same command goes on from the last checkpoint.", file=sys.stderr)
+        raise
+    best = record.best
+    if json:
+        options.print_json(record.model_dump() | {"folder": str(out), "best": best.model_dump()})
+        return
+    gap = "" if best.gap is None else f", {best.gap:.4f} below the optimum"
+    scenario = f"{loaded.name} at discount {loaded.discount}"
+    print(f"Trained {algorithm} on {scenario} in {record.cpu_seconds:.0f} CPU seconds.")
+    print(f"Best on validation, at step {best.steps:,}: {best.mean:.4f} (s.e. {best.stderr:.4f}){gap}.")
+    changed = {"--discount": discount, "--horizon": horizon, "--cost": cost}
+    same = [str(word) for pair in changed.items() if pair[1] is not None for word in pair]
+    folder = str(out) if len(out.parts) > 1 else f"./{out}"
+    print(f"Score it:    {shlex.join(['toolkit-gym', 'compare', problem, *same, '--agent', folder])}")
+    print(f"See curves:  {shlex.join(['tensorboard', '--logdir', folder])}")

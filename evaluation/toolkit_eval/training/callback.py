@@ -1,0 +1,89 @@
+"""Validation during training, by the same discounted return that `compare` ranks."""
+
+import os
+from pathlib import Path
+
+from stable_baselines3.common.callbacks import BaseCallback
+
+from toolkit_agents.agent import BatchAgent
+from toolkit_agents.learned.sb3_agent import SB3Agent
+from toolkit_eval.harness import compare
+from toolkit_eval.training.folder import Evaluation, replacing
+from toolkit_eval.training.settings import VALIDATION_SEED
+from toolkit_gym import checks
+from toolkit_gym.catalogue import load_problem
+from toolkit_gym.problem import Problem
+
+
+class EvaluationCallback(BaseCallback):
+    """Scores any SB3 model on the real environment, every so many steps and when training ends.
+
+    It logs `eval/discounted_return`, `eval/stderr`, `eval/hit_rate` and, if the problem has been solved,
+    `eval/gap_to_optimum`. Each evaluation plays the same episodes.
+
+    Args:
+        every: Steps between evaluations, over all environments. They wait for a rollout to end.
+        best_model: Where to keep SB3's checkpoint of the best model so far, if anywhere.
+        observation: As for `SB3Agent`.
+
+    Attributes:
+        evaluations: Each evaluation so far.
+    """
+
+    def __init__(
+        self,
+        problem: Problem | str,
+        every: int = 100_000,
+        *,
+        episodes: int = 4000,
+        seed: int = VALIDATION_SEED,
+        best_model: str | os.PathLike[str] | None = None,
+        observation: str | None = None,
+    ) -> None:
+        super().__init__()
+        self.problem, self.every = load_problem(problem), checks.whole_number(every, "every")
+        self.episodes = checks.whole_number(episodes, "episodes", least=2)
+        self.seed = checks.whole_number(seed, "seed", least=0)
+        self.best_model, self.observation = best_model, observation
+        self.evaluations: list[Evaluation] = []
+
+    def agent(self) -> BatchAgent:
+        """The model as it is now."""
+        return SB3Agent(self.problem, self.model, observation=self.observation)
+
+    def keep(self, evaluation: Evaluation, is_best: bool) -> None:
+        """Called after each evaluation."""
+        if is_best and self.best_model is not None:
+            Path(self.best_model).parent.mkdir(parents=True, exist_ok=True)
+            with replacing(Path(self.best_model)) as draft:
+                self.model.save(draft)
+
+    def _on_training_start(self) -> None:
+        self.agent()  # a model that does not fit should fail now, not after its first stretch of training
+        self._stretch = self.model.num_timesteps // self.every
+
+    def _on_rollout_start(self) -> None:
+        if (stretch := self.model.num_timesteps // self.every) > self._stretch:
+            self._stretch = stretch
+            self._evaluate()
+
+    def _on_step(self) -> bool:
+        return True
+
+    def _on_training_end(self) -> None:
+        self._evaluate()
+
+    def _evaluate(self) -> None:
+        agents = {"model": self.agent()}
+        result = compare(self.problem, agents, episodes=self.episodes, seed=self.seed, progress=False)
+        score, steps = result["model"], self.model.num_timesteps
+        evaluation = Evaluation(steps=steps, mean=score.mean, stderr=score.stderr, gap=result.gap("model"))
+        self.logger.record("eval/discounted_return", score.mean)
+        self.logger.record("eval/stderr", score.stderr)
+        self.logger.record("eval/hit_rate", score.hit_rate)
+        if evaluation.gap is not None:
+            self.logger.record("eval/gap_to_optimum", evaluation.gap)
+        self.logger.dump(steps)
+        is_best = all(evaluation.mean > earlier.mean for earlier in self.evaluations)
+        self.evaluations.append(evaluation)
+        self.keep(evaluation, is_best)

@@ -1,0 +1,143 @@
+"""A training run's settings, and their defaults."""
+
+from abc import abstractmethod
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, Field, NonNegativeInt, PositiveFloat, PositiveInt, ValidationError
+
+from toolkit_gym import checks
+from toolkit_gym.toolkit import ToolkitProblem
+
+VALIDATION_SEED = 987_654_321  # far from any seed that someone would report
+MOST_LISTED_TOOLS = 6  # with more, PPO scores each tool rather than each kit
+MOST_DQN_TOOLS = 10
+LONGEST_ROLLOUT = 1 << 22  # steps held in memory at once
+
+Observation = Literal["belief", "counts", "raw"]
+Envs = Annotated[int, Field(ge=1, le=65_536)]
+Share = Annotated[float, Field(ge=0, le=1)]
+Width = Annotated[int, Field(ge=1, le=4096)]
+
+
+class Settings(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
+    """All that shapes a run, but for the problem. Each algorithm adds keywords of SB3's, under SB3's names.
+
+    Attributes:
+        observation: What the policy sees: the posterior, running counts and means, or the last observation.
+        reward: What it learns from. "shaped" is the kit's expected reward under the posterior, less the
+            posterior's clairvoyant value; it ranks policies as "raw" does, with far less noise.
+        steps: Periods to play in all. The last rollout is finished, so a run may play a few more.
+        envs: Episodes played side by side.
+        layers: The widths of the hidden layers.
+        learning_rate: At the start. It falls in a straight line, to a fiftieth of that.
+        evaluations: How many times the run is validated and saved.
+    """
+
+    algorithm: str
+    observation: Observation = "belief"
+    reward: Literal["shaped", "raw"]
+    steps: PositiveInt = 4_000_000
+    seed: Annotated[int, Field(ge=0, lt=1 << 32)] = 0
+    envs: Envs
+    layers: tuple[Width, ...] = (64, 64)
+    learning_rate: PositiveFloat
+    evaluations: PositiveInt = 10
+    validation_episodes: Annotated[int, Field(ge=2, le=1_000_000)] = 4000
+    validation_seed: NonNegativeInt = VALIDATION_SEED
+
+    @abstractmethod
+    def suited(self, problem: ToolkitProblem) -> dict[str, Any]:
+        """The defaults that depend on the problem or on other settings."""
+
+    def _envs_for(self, rounds: int) -> int:
+        """A short run plays fewer episodes side by side, so that it still updates often."""
+        if "envs" in self.model_fields_set:
+            return self.envs
+        return min(self.envs, 1 << max(2, (self.steps // rounds).bit_length() - 1))
+
+    def keywords(self) -> dict[str, Any]:
+        """Those that go to SB3's constructor as they are."""
+        return self.model_dump(exclude={*Settings.model_fields, "lstm_size"})
+
+
+class PPOSettings(Settings, frozen=True):
+    envs: Envs = 1024
+    learning_rate: PositiveFloat = 5e-3
+    n_steps: Annotated[int, Field(ge=2, le=4096)] = 16
+    batch_size: Annotated[int, Field(ge=2)] = 2048
+    n_epochs: PositiveInt = 2
+    gae_lambda: Share = 0.5
+    clip_range: PositiveFloat = 0.2
+    ent_coef: Share = 0.01
+
+    def suited(self, problem: ToolkitProblem) -> dict[str, Any]:
+        envs = self._envs_for(rounds=100 * self.n_steps)
+        rollout = envs * self.n_steps
+        if rollout > LONGEST_ROLLOUT:
+            raise ValueError(f"envs × n_steps must be at most {LONGEST_ROLLOUT:,}, not {rollout:,}")
+        batch_size = min(self.batch_size, max(rollout // 8, min(rollout, 64)))
+        # A quiet reward would settle the policy before the critic has learned what information is worth.
+        settles = self.reward == "shaped" and problem.n_tools <= MOST_LISTED_TOOLS
+        return {"envs": envs, "batch_size": batch_size, "ent_coef": 0.08 if settles else self.ent_coef}
+
+
+class RecurrentPPOSettings(PPOSettings, frozen=True):
+    observation: Observation = "raw"
+    steps: PositiveInt = 3_000_000
+    envs: Envs = 512
+    layers: tuple[Width, ...] = (32,)
+    lstm_size: Width = 32
+
+
+class DQNSettings(Settings, frozen=True):
+    steps: PositiveInt = 3_000_000
+    envs: Envs = 256
+    learning_rate: PositiveFloat = 2e-3
+    buffer_size: Annotated[int, Field(ge=1, le=LONGEST_ROLLOUT)] = 200_000
+    learning_starts: NonNegativeInt = 5000
+    batch_size: Annotated[int, Field(ge=1, le=65_536)] = 512
+    train_freq: PositiveInt = 1
+    gradient_steps: PositiveInt = 1
+    target_update_interval: PositiveInt = 5120
+    exploration_fraction: Annotated[float, Field(gt=0, le=1)] = 0.3
+    exploration_final_eps: Share = 0.1
+
+    def suited(self, problem: ToolkitProblem) -> dict[str, Any]:
+        if problem.n_tools > MOST_DQN_TOOLS:
+            raise ValueError(f"dqn scores every kit, so it takes at most {MOST_DQN_TOOLS} tools; use ppo")
+        envs = self._envs_for(rounds=1000)
+        starts = min(self.learning_starts, self.steps // 10)
+        return {"envs": envs, "learning_starts": starts, "target_update_interval": 20 * envs}
+
+
+ALGORITHMS: dict[str, type[Settings]] = {
+    "ppo": PPOSettings,
+    "dqn": DQNSettings,
+    "recurrent-ppo": RecurrentPPOSettings,
+}
+
+
+def settings_for(algorithm: str, problem: ToolkitProblem, changes: dict[str, Any]) -> Settings:
+    """The defaults that suit the problem and `changes`, with those changes."""
+    if algorithm not in ALGORITHMS:
+        raise checks.unknown("algorithm", algorithm, ALGORITHMS)
+    kind = ALGORITHMS[algorithm]
+    fields = kind.model_fields
+    names = [name for name in fields if name != "algorithm"]
+    for name in changes.keys() - names:
+        raise checks.unknown(f"setting of {algorithm}:", name, names)
+    defaults = {
+        "algorithm": algorithm,
+        # A policy that is not shown the posterior gets no help from the model at all.
+        "reward": "shaped"
+        if changes.get("observation", fields["observation"].default) == "belief"
+        else "raw",
+        "steps": fields["steps"].default * (2 if problem.discount > 0.96 else 1),
+    }
+    try:
+        draft = kind(**defaults | changes)
+        defaults["evaluations"] = min(draft.evaluations, max(2, draft.steps // 25_000))
+        return kind(**defaults | draft.suited(problem) | changes)
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise ValueError(f"{first['loc'][0]}: {first['msg'].lower()}, not {first['input']!r}") from None
