@@ -6,15 +6,18 @@ import sys
 import threading
 from collections.abc import Callable
 from concurrent.futures import BrokenExecutor, Executor, Future
-from multiprocessing import Pipe
+from multiprocessing import Pipe, current_process, util
 from multiprocessing.connection import Connection
 from typing import Any
 
+import cloudpickle
 from loky import ProcessPoolExecutor
 
 ONE_THREAD = dict.fromkeys(
     ["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "NUMBA_NUM_THREADS"], "1"
 )
+
+_this_thread = threading.local()
 
 
 class LocalPool(Executor):
@@ -45,6 +48,22 @@ class LocalPool(Executor):
         """Stops the workers at once, whatever they are doing."""
         self._pool.shutdown(kill_workers=True)  # type: ignore[call-arg]
         self._our_end.close()
+
+
+def call_apart(call: bytes) -> bytes:
+    """Make a pickled call in a process that this thread keeps for the purpose, and pickle the result.
+
+    A Dask worker's own threads draw from `random` and `np.random`, which would disturb a seeded agent.
+    """
+    if not hasattr(_this_thread, "pool"):
+        current_process().daemon = False  # a daemon may not have children, lest they outlive it; ours cannot
+        _this_thread.pool = LocalPool(1)
+        util.Finalize(None, _this_thread.pool.shutdown, exitpriority=100)  # or the worker's exit waits for it
+    return _this_thread.pool.submit(_call, call).result()
+
+
+def _call(call: bytes) -> bytes:
+    return cloudpickle.dumps(cloudpickle.loads(call)())
 
 
 def _prepare_worker(lifeline: Connection) -> None:

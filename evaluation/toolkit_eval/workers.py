@@ -6,16 +6,20 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Executor, Future, wait
 from contextlib import contextmanager
+from functools import partial
 from itertools import islice
 from typing import Any
 
+import cloudpickle
 from tqdm import tqdm
 
 from toolkit_eval.blocks import Block, Failure, Outcome
+from toolkit_eval.pool import LocalPool, call_apart
 from toolkit_eval.version import package_digest
 from toolkit_gym import checks
 
 MOST_WORKERS = 1024
+CONNECT_SECONDS = 10
 SHARED_TRIES = 2  # a block that is lost this often then runs alone, to see whether it is the cause
 DIED = Failure("its worker process died again and again: the agent crashes, or runs out of memory")
 
@@ -30,8 +34,6 @@ def executor_for(workers: int | Executor) -> Iterator[Executor | None]:
     elif checks.whole_number(workers, "workers", most=MOST_WORKERS) == 1:
         yield None
     else:
-        from toolkit_eval.pool import LocalPool
-
         with LocalPool(workers) as pool:
             yield pool
 
@@ -46,7 +48,7 @@ def dask_executor(address: str) -> Iterator[Executor]:
     if ":" not in address:
         raise ValueError(f"a scheduler's address looks like tcp://127.0.0.1:8786, not {address!r}")
     try:
-        client = Client(address, timeout=10, set_as_default=False)
+        client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
     except OSError:
         raise OSError(f"no Dask scheduler answers at {address}") from None
     with client:
@@ -68,13 +70,11 @@ class _Dispatcher:
     """Keeps an executor busy, and plays again the blocks that were lost with a worker."""
 
     def __init__(self, executor: Executor) -> None:
-        from toolkit_eval.pool import LocalPool
-
         self._executor = executor
         self._ahead = 4 * getattr(executor, "_max_workers", 256)
         self._local = isinstance(executor, LocalPool)
         self._digest = None if self._local else package_digest()
-        self._running: dict[Future[Outcome | Failure], tuple[Block, int]] = {}  # with how often it was lost
+        self._running: dict[Future[Any], tuple[Block, int]] = {}  # with how often it was lost
         self._suspects: deque[Block] = deque()
         self._deadly: list[Any] = []  # the specs of agents that kill their worker
 
@@ -103,17 +103,23 @@ class _Dispatcher:
                     future.cancel()
 
     def _submit(self, block: Block, losses: int) -> None:
-        self._running[self._executor.submit(_play, block, self._digest)] = block, losses
+        self._running[self._send(block)] = block, losses
+
+    def _send(self, block: Block) -> Future[Any]:
+        call = partial(_play, block, self._digest)
+        if type(self._executor).__module__.startswith("distributed."):
+            return self._executor.submit(call_apart, cloudpickle.dumps(call))
+        return self._executor.submit(call)
 
     def _play_alone(self, block: Block) -> tuple[Block, Outcome | Failure]:
         if not any(block.agent is spec for spec in self._deadly):
-            if (outcome := _outcome_of(self._executor.submit(_play, block, self._digest))) is not None:
+            if (outcome := _outcome_of(self._send(block))) is not None:
                 return block, outcome
             self._deadly.append(block.agent)
         return block, DIED
 
 
-def _outcome_of(future: Future[Outcome | Failure]) -> Outcome | Failure | None:
+def _outcome_of(future: Future[Any]) -> Outcome | Failure | None:
     """None if the block was lost with a worker."""
     wait([future])
     if future.cancelled():
@@ -124,7 +130,8 @@ def _outcome_of(future: Future[Outcome | Failure]) -> Outcome | Failure | None:
     # loky's other BrokenExecutor is a task that cannot be unpickled, which no second try would mend.
     if isinstance(error, BrokenExecutor) and type(error).__name__ == "TerminatedWorkerError":
         return None
-    return future.result()
+    result = future.result()
+    return cloudpickle.loads(result) if isinstance(result, bytes) else result
 
 
 def _play(block: Block, digest: str | None) -> Outcome | Failure:

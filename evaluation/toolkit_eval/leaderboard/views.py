@@ -116,7 +116,8 @@ def scenario_table(suite: Suite, entries: Sequence[Entry]) -> Table:
 
 
 def _ranked(suite: Suite, rows: list[Row]) -> list[Row]:
-    competitors, others = [], []
+    competitors: list[Row] = []
+    others: list[Row] = []
     for row in sorted(rows, key=lambda row: (-(row.score or 0), row.entry.name)):
         if places := above_bound(suite, row.entry):
             more = f" and {len(places) - 1} more" if len(places) > 1 else ""

@@ -43,7 +43,7 @@ class Contestant:
                     break
         if self._spec is None or not (self.runs or self.failure):
             raise self.refusals[0]
-        self.identity = Identity.of(self._spec, opened)
+        self.identity: Identity = Identity.of(self._spec, opened)
 
     def _enter(self, place: int, problem: Problem) -> None:
         # A user's files are read once, so an edit made meanwhile cannot reach half of the scenarios.

@@ -59,7 +59,7 @@ class Attempt:
     @classmethod
     def latest(cls, run: Path, suite: Suite, agent: str) -> "Attempt | None":
         folder = _latest(run / "scores" / file_name_for(agent))
-        return folder and cls(folder, suite)
+        return cls(folder, suite) if folder else None
 
     @classmethod
     def new(cls, run: Path, suite: Suite, identity: Identity) -> "Attempt":

@@ -64,7 +64,7 @@ def _names(agents: Sequence[str] | None, problems: list[Problem]) -> Sequence[st
     listed = agents if isinstance(agents, list | tuple) else [agents]
     if not listed or not all(isinstance(agent, str | os.PathLike) for agent in listed):
         raise ValueError("an entry must say how to build its agent, so give specs such as 'mine.py:Mine'")
-    return checks.names(map(os.fspath, listed), "agents' names", len(listed))
+    return checks.names(listed, "agents' names", len(listed))
 
 
 class _Work:
@@ -80,8 +80,10 @@ class _Work:
                 f"{contestant.name} sits out {len(refusals)} of the scenarios: {refusals[0]}", file=sys.stderr
             )
         attempt = Attempt.latest(self._folder, self._suite, contestant.name)
-        change = attempt and contestant.identity.change_since(attempt.identity)
-        if attempt and (change := change or self._change_in_play(contestant, attempt)):
+        change = attempt and (
+            contestant.identity.change_since(attempt.identity) or self._change_in_play(contestant, attempt)
+        )
+        if attempt and change:
             print(f"{contestant.name} starts afresh, as {change}. {attempt.folder} is kept.", file=sys.stderr)
         if change or not attempt:
             attempt = Attempt.new(self._folder, self._suite, contestant.identity)
