@@ -34,7 +34,7 @@ def play(
     rng: np.random.Generator,
     probes: Sequence[Probe] = (),
 ) -> tuple[Columns, Floats]:
-    """Returns each episode's outcome, and the total reward of each period."""
+    """Returns each episode's outcome, and each period's total expected reward."""
     problem, episodes = world.problem, len(keys)
     player = agent if isinstance(agent, BatchAgent) else _OneByOne(world, agent, keys)
     simulation = world.simulation(keys)
@@ -127,7 +127,7 @@ def _tally(
     total = 0.0
     for episode in range(len(choices)):
         if playing[episode]:
-            total += rewards[episode]
+            total += expected[episode]
             sums[0, episode] += weight * rewards[episode]
             sums[1, episode] += weight * expected[episode]
             counts[1, episode] = period if choices[episode] != counts[0, episode] else counts[1, episode]

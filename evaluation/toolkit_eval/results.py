@@ -36,7 +36,7 @@ class AgentResult:
             replaced by its mean under the truth, `control` is the episode's luck, `last_choices` is the
             last kit as an integer, `settled` is the period from which it was kept, and `hits` says
             whether it is best under the truth.
-        period_means: The average undiscounted reward in each period.
+        period_means: The average undiscounted reward in each period, by its mean under the truth.
     """
 
     name: str
