@@ -3,8 +3,8 @@
 import gymnasium as gym
 import numpy as np
 import pytest
-from slow_toolkit import SlowProblem, first_best, random_problem
 
+from slow_toolkit import SlowProblem, first_best, random_problem
 from toolkit_agents import make_agent
 from toolkit_agents.gittins import finite_index
 from toolkit_eval import compare

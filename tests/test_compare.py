@@ -4,8 +4,8 @@ from functools import partial
 
 import numpy as np
 import pytest
-from slow_toolkit import SlowProblem
 
+from slow_toolkit import SlowProblem
 from toolkit_agents import Agent, BatchAgent, make_agent
 from toolkit_eval import compare
 from toolkit_gym import JointProblem, load_problem

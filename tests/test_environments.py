@@ -11,8 +11,8 @@ from gymnasium.utils.env_checker import check_env
 from gymnasium.vector import AutoresetMode
 from hypothesis import given
 from hypothesis import strategies as st
-from slow_toolkit import SlowProblem, random_problem
 
+from slow_toolkit import SlowProblem, random_problem
 from toolkit_gym import JointProblem
 from toolkit_gym.registration import PROBLEM_OF_ID
 
@@ -108,9 +108,24 @@ def test_every_spelling_of_an_action_means_the_same(action):
 
 @pytest.mark.parametrize(
     "action",
-    [[0.5, 0, 0, 0], [2, 0, 0, 0], [-1, 0, 0, 0], [np.nan, 0, 0, 0], [1, 0, 0], 5, "1010", None, {0, 1}, ["1"] * 4,
-     [1, [0], 0, 0], np.ones((1, 4), np.int8), np.ones((4, 1), np.int8), np.full(4, 2, np.int8), np.array([0x01010101], np.int32)],
-)  # fmt: skip
+    [
+        [0.5, 0, 0, 0],
+        [2, 0, 0, 0],
+        [-1, 0, 0, 0],
+        [np.nan, 0, 0, 0],
+        [1, 0, 0],
+        5,
+        "1010",
+        None,
+        {0, 1},
+        ["1"] * 4,
+        [1, [0], 0, 0],
+        np.ones((1, 4), np.int8),
+        np.ones((4, 1), np.int8),
+        np.full(4, 2, np.int8),
+        np.array([0x01010101], np.int32),
+    ],
+)
 def test_malformed_actions_are_refused_and_cost_no_period(action):
     env, envs = gym.make("Toolkit-Model2-v0"), gym.make_vec("Toolkit-Model2-v0", 2)
     env.reset(seed=3), envs.reset(seed=3), env.step(FULL)
@@ -220,7 +235,7 @@ def test_spawned_workers_find_the_id():
 
 
 def test_registering_is_light():
-    code = "import sys, toolkit_gym; sys.exit(any(name in sys.modules for name in ('numba', 'scipy', 'pydantic')))"
+    code = "import sys, toolkit_gym; sys.exit(bool({'numba', 'scipy', 'pydantic'} & sys.modules.keys()))"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
 
 

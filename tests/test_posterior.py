@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from slow_toolkit import SlowProblem, random_problem
 
+from slow_toolkit import SlowProblem, random_problem
 from toolkit_agents import Posterior
 from toolkit_eval.paper.experiments import table_1_problem
 from toolkit_gym import JointProblem, load_problem
@@ -73,7 +73,7 @@ def test_the_survivors_keep_their_odds_when_the_leader_is_ruled_out(tiny):
 def test_an_impossible_observation_raises_and_changes_nothing():
     posterior = Posterior(JointProblem([[1], [2]], [[1, 0], [0, 1]], [0.5, 0.5], cost=0))
     posterior.update([1, 1])
-    with pytest.raises(ValueError, match="no hypothesis .* allows"):
+    with pytest.raises(ValueError, match=r"no hypothesis .* allows"):
         posterior.update([1, 2])
     assert posterior.probabilities.tolist() == [1, 0]
 

@@ -65,5 +65,5 @@ def test_mistakes_are_named(tmp_path, text, old, new, message):
 
 
 def test_a_missing_file():
-    with pytest.raises(ValueError, match="no problem file at absent.toml"):
+    with pytest.raises(ValueError, match="no problem file at absent"):
         load_problem("absent.toml")

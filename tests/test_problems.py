@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from slow_toolkit import SlowProblem, first_best, random_problem
 
+from slow_toolkit import SlowProblem, first_best, random_problem
 from toolkit_eval.paper.experiments import table_1_problem
 from toolkit_gym import IndependentProblem, JointProblem, Tool, load_problem
 
@@ -194,7 +194,7 @@ def test_large_problems_refuse_to_make_tables():
 
 
 def test_unknown_names_and_settings():
-    with pytest.raises(ValueError, match="unknown problem '2-4'.*expected one of 1-2"):
+    with pytest.raises(ValueError, match=r"unknown problem '2-4'.*expected one of 1-2"):
         load_problem("2-4")
     with pytest.raises(ValueError, match="'costs'"):
         load_problem("2-2", costs=1)

@@ -5,7 +5,7 @@ from functools import lru_cache
 import numpy as np
 from numba import njit
 
-from toolkit_agents.gittins import ToleranceError, finite_index
+from toolkit_agents.gittins import finite_index
 from toolkit_agents.heuristics import BayesianAgent
 from toolkit_gym.arrays import Floats, Ints
 from toolkit_gym.independent import IndependentProblem, Tool, padded
@@ -20,7 +20,8 @@ class IndexMyopia(BayesianAgent):
     cost × mean / index. Both are measured from the tool's lowest value, which adds nothing to a kit.
 
     With two hypotheses, the index is exactly the mean under a belief whose odds are tilted by a constant.
-    With more, the tilt is exponential in each hypothesis's mean, and makes the index exact at the prior.
+    With more, that constant comes from merging those better and those worse than the prior mean, and the
+    tilt is exponential in each hypothesis's own mean.
     """
 
     model: IndependentProblem
@@ -46,31 +47,22 @@ def _means(tool: Tool) -> Floats:
 
 @lru_cache(maxsize=256)
 def _tilt(tool: Tool, discount: float) -> Floats:
-    """Weights on the hypotheses that turn the tool's prior mean into its index."""
-    means, possible = _means(tool), tool.prior > 0
-    best, span = means[possible].max(), np.ptp(means[possible])
-    if span <= 1e-9 * best:
+    """Weights on the hypotheses that turn the tool's mean into its index."""
+    means = _means(tool)
+    better = means > tool.prior @ means + 1e-9 * means.max()
+    if not tool.prior @ better:
         return np.ones(len(means))
-    shortfalls = np.minimum(means - best, 0) / span
-    values = (tool.values - tool.values.min() - best) / span
-    index = _rough_index(values, tool, discount)
-    low, high = 0.0, 200.0
-    for _ in range(50):
-        steepness = (low + high) / 2
-        weights = np.exp(steepness * shortfalls)
-        too_steep = tool.prior @ (weights * (shortfalls - index)) > 0
-        low, high = (low, steepness) if too_steep else (steepness, high)
-    return weights
-
-
-def _rough_index(values: Floats, tool: Tool, discount: float, tolerance: float = 1e-3) -> float:
-    """With many hypotheses only a rough index can be certified, and that serves."""
-    try:
-        return float(
-            finite_index(values, tool.probabilities, tool.prior, discount=discount, tolerance=tolerance).index
-        )
-    except ToleranceError:
-        return _rough_index(values, tool, discount, tolerance * 10)
+    groups = np.array([tool.prior * ~better, tool.prior * better])
+    groups /= groups.sum(axis=1, keepdims=True)
+    low, high = groups @ means
+    # In units where the worse group pays 0 and the better pays 1, the index is the tilted belief.
+    values = (tool.values - tool.values.min() - low) / (high - low)
+    belief = finite_index(
+        values, groups @ tool.probabilities, [0.5, 0.5], discount=discount, tolerance=1e-3
+    ).index
+    # The weights stand for discounted times spent with the tool, which run from 1 to 1 / (1 − δ).
+    longest = -np.log1p(-discount)
+    return np.exp(np.clip(np.log(belief / (1 - belief)) * (means - low) / (high - low), 0, longest))
 
 
 @njit(cache=True)

@@ -1,0 +1,63 @@
+"""Whole commands, as a user runs them: wall-clock time and the largest process's memory. Needs Unix.
+
+Give words to run only the commands that hold one of them.
+"""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+
+from toolkit_agents.built_in import PAPER_AGENTS
+
+PAPER_JOB = "compare " + " ".join(f"-a {name}" for name in PAPER_AGENTS)
+COMMANDS = {
+    "--help": "--help",
+    "the paper's job, first time": PAPER_JOB,
+    "the paper's job": PAPER_JOB,
+    "the paper's job, one worker": f"{PAPER_JOB} --workers 1",
+    "compare, default agents": "compare",
+    "compare, 100 episodes": "compare --episodes 100",
+    "compare --out": "compare --out result",
+    "replay": "replay result -a adp",
+    "a million episodes, the paper's agents": f"{PAPER_JOB} --discount 0.9 --episodes 1000000 --workers 1",
+    **{f"ADP2 on {name}": f"compare {name} -a adp:depth=2" for name in ("1-2", "1-3", "2-2", "2-3")},
+    **{
+        f"tools-32, {name}, one worker": f"compare tools-32 -a {name} --workers 1"
+        for name in ("am", "ts", "index")
+    },
+    "describe tools-32": "describe tools-32",
+    "tune 2-3": "tune 2-3",
+    "gittins": "gittins bernoulli --total 3 --n 5 --discount 0.99",
+    "reproduce": "reproduce --out paper",
+}
+
+
+def measure(label: str, arguments: list[str], folder: str, **environment: str) -> None:
+    start = time.perf_counter()
+    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+    process = subprocess.Popen(
+        [sys.executable, *arguments], cwd=folder, env=os.environ | environment, **quiet
+    )
+    _, status, usage = os.wait4(process.pid, 0)
+    megabytes = usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
+    print(
+        f"{label:42}{time.perf_counter() - start:8.2f} s{megabytes:7.0f} MB",
+        "FAILED" * bool(status),
+        flush=True,
+    )
+
+
+def main(words: list[str]) -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        for module in () if words else ("gymnasium", "toolkit_gym"):
+            measure(f"import {module}", ["-c", f"import {module}"], folder)
+        for label, command in COMMANDS.items():
+            if not words or any(word in label for word in words):
+                cold = {"NUMBA_CACHE_DIR": f"{folder}/kernels"} if "first time" in label else {}
+                measure(label, ["-m", "toolkit_eval", *command.split()], folder, **cold)
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])
