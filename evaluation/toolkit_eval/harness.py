@@ -37,6 +37,7 @@ def compare(
     seed: int = 0,
     workers: int | Executor = 1,
     truth: Truth | str | None = None,
+    bellman: bool = False,
     progress: bool = True,
 ) -> Comparison:
     """Run agents on the same episodes.
@@ -47,11 +48,12 @@ def compare(
             built-in agents that suit the problem.
         workers: A number of processes, or an executor. Results are the same for any.
         truth: How states are really drawn; by default, from a hypothesis drawn from the prior.
+        bellman: Whether to add each agent's Bellman-gap estimate. This solves the problem if need be.
         progress: Whether a long run shows a bar on standard error.
 
     An agent that raises is left out with a warning, and listed in the result's `failures`.
     """
-    run = Run(problem, agents, episodes=episodes, seed=seed, truth=truth)
+    run = Run(problem, agents, episodes=episodes, seed=seed, truth=truth, bellman=bellman)
     [result] = complete([run], workers, progress)
     for name, failure in result.failures.items():
         warnings.warn(
@@ -95,6 +97,7 @@ class Run:
         truth: Truth | str | None = None,
         probes: Sequence[ProbeMaker] = (),
         held_out: bool = False,
+        bellman: bool = False,
     ) -> None:
         self.episodes = checks.whole_number(episodes, "episodes", most=MOST_EPISODES)
         self.seed = checks.whole_number(seed, "seed", least=0, most=SEEDS - 1) + held_out * SEEDS
@@ -107,6 +110,10 @@ class Run:
         self._shared: Columns = {}
         for spec in _named_specs(agents, self.problem):
             self._enter(spec)
+        if bellman:
+            from toolkit_eval.bellman import bellman_probe  # it loads the solver
+
+            self.probes += (bellman_probe(self._world),)
 
     def _enter(self, spec: AgentSpec) -> None:
         """Build the agent once, to learn what kind it is. A mistake in naming it is the caller's error."""

@@ -83,6 +83,13 @@ class AgentResult:
         return estimate(self.returns).stderr
 
     @property
+    def bellman(self) -> Estimate | None:
+        """The return estimated from Bellman gaps, if asked for. It takes the agent to be honest."""
+        return (
+            None if self.sees_states or "bellman" not in self.columns else estimate(self.columns["bellman"])
+        )
+
+    @property
     def hit_rate(self) -> float:
         """The share of episodes whose last kit is best under the truth."""
         return float(self.columns["hits"].mean())
@@ -148,6 +155,11 @@ class Comparison(Mapping[str, AgentResult]):
             return None
         return self.optimum.upper - self[name].mean
 
+    def bellman_gap(self, name: str) -> Estimate | None:
+        """The same gap, from the Bellman-gap estimate."""
+        found = self[name].bellman
+        return self.optimum and found and Estimate(self.optimum.upper - found.mean, found.stderr)
+
     def by_hypothesis(self, name: str, column: str = "expected") -> dict[str, Estimate]:
         """The agent's return under each hypothesis that was drawn. No control is subtracted."""
         if not self.hypothesis_names:
@@ -189,7 +201,12 @@ class Comparison(Mapping[str, AgentResult]):
     def _summary(self, agent: AgentResult) -> dict[str, Any]:
         keys = ("name", "parameters", "sees_states", "mean", "stderr", "raw_mean", "raw_stderr", "hit_rate")
         cut_off = {} if agent.cut_off is None else {"cut_off": agent.cut_off}
-        return {key: getattr(agent, key) for key in keys} | cut_off | {"gap": self.gap(agent.name)}
+        gaps: dict[str, Any] = {"gap": self.gap(agent.name)}
+        if agent.bellman:
+            gap = self.bellman_gap(agent.name)
+            gaps |= {"bellman_mean": agent.bellman.mean, "bellman_stderr": agent.bellman.stderr}
+            gaps["bellman_gap"] = gap and gap.mean
+        return {key: getattr(agent, key) for key in keys} | cut_off | gaps
 
     def _breakdown(self, name: str) -> dict[str, Any]:
         means = {hypothesis: mean._asdict() for hypothesis, mean in self.by_hypothesis(name).items()}

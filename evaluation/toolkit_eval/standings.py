@@ -39,6 +39,8 @@ def standings(result: Comparison) -> Table:
         "± paired",
         "gap",
         "gap %",
+        "Bellman gap",
+        "± Bellman",
         "hit rate",
         "raw mean",
         "parameters",
@@ -74,6 +76,9 @@ def _row(result: Comparison, agent: AgentResult, leader: AgentResult | None) -> 
         row["gap"] = Number(gap, ".4f")
         if result.optimum.upper > 0:
             row["gap %"] = Number(gap / result.optimum.upper, ".2%")
+    if sharp := result.bellman_gap(agent.name):
+        row["Bellman gap"] = Number(sharp.mean, ".4f")
+        row["± Bellman"] = Number(half_width(sharp.stderr, result.episodes), ".4f")
     return row
 
 
@@ -89,6 +94,8 @@ def _notes(result: Comparison) -> list[str]:
     if result.optimum:
         lower, upper = result.optimum
         notes.append(f"gap: to the upper end of the optimum, which lies between {lower:.4f} and {upper:.4f}.")
+    if any(agent.bellman for agent in result.values()):
+        notes.append("Bellman gap: the same gap with less noise, if the agent sees no more than it should.")
     return notes + [f"FAILED {name}: {failure.message}" for name, failure in result.failures.items()]
 
 

@@ -26,6 +26,9 @@ def command(
     by_hypothesis: Annotated[
         bool, typer.Option("--by-hypothesis", help="Add returns by hypothesis, and each agent's worst case.")
     ] = False,
+    bellman: Annotated[
+        bool, typer.Option("--bellman", help="Add a sharper estimate of each gap. Solves the problem once.")
+    ] = False,
     plot: options.PlotFile = None,
     out: Annotated[
         Path | None,
@@ -43,7 +46,7 @@ def command(
 
     with redirect_stdout(sys.stderr):  # agents may print
         loaded = load_problem(problem, discount=discount, horizon=horizon, cost=cost)
-        run = Run(loaded, agents, episodes=episodes, seed=seed, truth=truth)
+        run = Run(loaded, agents, episodes=episodes, seed=seed, truth=truth, bellman=bellman)
         if by_hypothesis and not loaded.world(run.truth).hypothesis_names:
             raise ValueError(
                 "--by-hypothesis needs a truth that stays the same, among at most 256 hypotheses"
