@@ -71,8 +71,9 @@ class Policy:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         stored: dict[str, Any] = {"about": json.dumps({"format": FORMAT} | self.about._asdict())}
+        stored |= self.arrays
         with Path(path).open("wb") as file:
-            np.savez(file, **stored | self.arrays)
+            np.savez(file, **stored)
 
     @property
     def is_recurrent(self) -> bool:

@@ -10,7 +10,7 @@ from toolkit_agents.agent import BuiltInAgent
 from toolkit_agents.learned.policy import SEEN
 from toolkit_agents.learned.views import VIEWS
 from toolkit_gym import checks
-from toolkit_gym.arrays import Ints
+from toolkit_gym.arrays import Floats, Ints
 from toolkit_gym.problem import Problem
 from toolkit_gym.toolkit import ToolkitProblem
 
@@ -40,13 +40,7 @@ class SB3Agent(BuiltInAgent):
         super().__init__(problem)
         self._observation = _observation_of(model.observation_space, problem, observation)
         self._numbers_kits = _numbers_kits(model.action_space, problem)
-        # Copying drops the environment that a VecNormalize wraps.
-        self._normalize = copy.deepcopy(normalize or model.get_vec_normalize_env())
-        if self._normalize is None and _saw_normalized(model):
-            raise ValueError(
-                "this model was trained on normalized observations; "
-                "pass SB3Agent(problem, model, normalize=VecNormalize.load(path, env))"
-            )
+        self._normalization = _normalization(model, normalize)
         self._policy, self._deterministic = _copy_of_policy(model), deterministic
         self.given, self.training_steps = SEEN[self._observation], model.num_timesteps
 
@@ -57,9 +51,10 @@ class SB3Agent(BuiltInAgent):
     def choose(self) -> Ints:
         import torch
 
-        features: Any = self._view.features()
-        if self._normalize is not None:
-            features = self._normalize.normalize_obs(features)
+        features = self._view.features()
+        if self._normalization is not None:
+            mean, spread, limit = self._normalization
+            features = np.clip((features - mean) / spread, -limit, limit).astype(np.float32)
         starts = np.full(self.episodes, self.period == 0)
         # Draws follow the agent's generator, and leave alone the one that training uses.
         with torch.random.fork_rng(devices=[]):
@@ -78,8 +73,14 @@ def _observation_of(space: spaces.Space, problem: Problem, asked: str | None) ->
     offered = {name: VIEWS[name](problem, 1).space for name in ([asked] if asked else names)}
     fitting = [name for name, own in offered.items() if (own.shape == space.shape if asked else own == space)]
     if not fitting:
-        listed = "; ".join(f"{name}: {own}" for name, own in offered.items())
-        raise ValueError(f"this model observes {space}, which does not fit {problem.name} ({listed})")
+        sizes = ", ".join(f"{name} has {own.shape[0]}" for name, own in offered.items())
+        if any(own.shape == space.shape for own in offered.values()):
+            raise ValueError(
+                f"this model's observations have other bounds than those of {problem.name}; if you mean to "
+                f"play it here, say what it observes, as in SB3Agent(problem, model, observation='raw')"
+            )
+        seen = f"{space.shape[0]} numbers" if space.shape and len(space.shape) == 1 else space
+        raise ValueError(f"this model observes {seen}, which does not fit {problem.name}: {sizes}")
     if len(fitting) > 1:
         raise ValueError(
             f"this model may observe {' or '.join(fitting)}; say which, "
@@ -98,11 +99,23 @@ def _numbers_kits(space: spaces.Space, problem: Problem) -> bool:
     raise ValueError(f"this model acts in {space}, which does not fit {problem.name}: {problem.action_space}")
 
 
-def _saw_normalized(model: "BaseAlgorithm") -> bool:
-    """A saved model does not keep its VecNormalize, but it does keep the last thing that it saw."""
+def _normalization(
+    model: "BaseAlgorithm", given: "VecNormalize | None"
+) -> tuple[Floats, Floats, float] | None:
+    """The mean, spread and limit that VecNormalize applies. It cannot itself be copied more than once."""
+    normalize: Any = given or model.get_vec_normalize_env()
+    if normalize is not None and normalize.norm_obs:
+        running = normalize.obs_rms
+        return running.mean.copy(), np.sqrt(running.var + normalize.epsilon), normalize.clip_obs
+    # A saved model loses its VecNormalize, but keeps the last thing that it saw.
     seen, space = model._last_obs, model.observation_space
     assert isinstance(space, spaces.Box)
-    return isinstance(seen, np.ndarray) and bool(((seen < space.low) | (seen > space.high)).any())
+    if isinstance(seen, np.ndarray) and ((seen < space.low) | (seen > space.high)).any():
+        raise ValueError(
+            "this model was trained on normalized observations; "
+            "pass SB3Agent(problem, model, normalize=VecNormalize.load(path, env))"
+        )
+    return None
 
 
 def _copy_of_policy(model: "BaseAlgorithm") -> Any:

@@ -59,7 +59,7 @@ class SB3VecEnv(VecEnv):
     def env_is_wrapped(self, wrapper_class: type, indices: VecEnvIndices = None) -> list[bool]:
         return [False for _ in self._get_indices(indices)]
 
-    def get_images(self) -> list[np.ndarray | None]:
+    def get_images(self) -> list[Any]:
         return list(self.env.render() or ())
 
     def _refuse_some(self, indices: VecEnvIndices) -> None:

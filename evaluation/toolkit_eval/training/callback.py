@@ -55,8 +55,8 @@ class EvaluationCallback(BaseCallback):
         """Called after each evaluation."""
         if is_best and self.best_model is not None:
             Path(self.best_model).parent.mkdir(parents=True, exist_ok=True)
-            with replacing(Path(self.best_model)) as draft:
-                self.model.save(draft)
+            with replacing(Path(self.best_model)) as draft, draft.open("wb") as file:
+                self.model.save(file)
 
     def _on_training_start(self) -> None:
         self.agent()  # a model that does not fit should fail now, not after its first stretch of training

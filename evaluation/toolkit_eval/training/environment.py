@@ -1,11 +1,11 @@
 """The environment as training sees it. Validation and `compare` use the real one."""
 
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 from gymnasium.vector import VectorEnv, VectorWrapper
 
-from toolkit_agents.learned.views import VIEWS
+from toolkit_agents.learned.views import VIEWS, BeliefView
 from toolkit_agents.learned.wrappers import VectorBeliefObservations, VectorCountObservations
 from toolkit_agents.posterior import Posterior
 from toolkit_eval.training.settings import MOST_LISTED_TOOLS, Settings
@@ -44,25 +44,29 @@ class ShapedRewards(VectorWrapper):
 
     The second term is linear in π, so its mean is the same under every policy. Where there are too many
     hypotheses to list, the first myopic kit's reward under the prior stands in for it.
+
+    If `env` already keeps a posterior over `problem.fast_form`, pass it as `kept`.
     """
 
-    def __init__(self, env: VectorEnv, problem: ToolkitProblem) -> None:
+    def __init__(self, env: VectorEnv, problem: ToolkitProblem, kept: Posterior | None = None) -> None:
         super().__init__(env)
         self._problem = form = problem.fast_form
-        self._posterior = Posterior(form, self.num_envs)
+        self._posterior, self._is_own = kept or Posterior(form, self.num_envs), kept is None
         self._best: Floats | None = None
         if len(form.factor_priors) == 1:
             hypotheses = np.arange(form.n_hypotheses)[:, None]
             self._best = form.kit_values_under(hypotheses, form.best_kits_under(hypotheses))
 
     def reset(self, *, seed: Any = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
-        self._posterior.reset((options or {}).get("reset_mask"))
+        if self._is_own:
+            self._posterior.reset((options or {}).get("reset_mask"))
         return self.env.reset(seed=seed, options=options)
 
     def step(self, actions: Any) -> tuple[Any, Any, Any, Any, dict[str, Any]]:
         rewards = self._shaped(self._problem.choices_of(actions, self.num_envs))
         observations, _, terminated, truncated, info = self.env.step(actions)
-        self._posterior.update(observations)
+        if self._is_own:
+            self._posterior.update(observations)
         return observations, rewards, terminated, truncated, info
 
     def _shaped(self, kits: Ints) -> Floats:
@@ -96,6 +100,9 @@ def _observed(problem: ToolkitProblem, settings: Settings, envs: int) -> VectorE
     env: VectorEnv = RandomRestarts(
         ToolkitVectorEnv(envs, problem, autoreset_mode="Disabled"), problem.discount
     )
+    if (settings.observation, settings.reward) == ("belief", "shaped") and problem.fast_form is problem:
+        beliefs = VectorBeliefObservations(env)
+        return ShapedRewards(beliefs, problem, cast(BeliefView, beliefs.view).posterior)
     if settings.reward == "shaped":
         env = ShapedRewards(env, problem)
     if settings.observation == "raw":

@@ -75,7 +75,7 @@ def build_model(problem: ToolkitProblem, settings: Settings) -> BaseAlgorithm:
         "features_extractor_kwargs": {"centre": scales.centre, "scale": scales.scale},
         "optimizer_kwargs": {"fused": True, "eps": 1e-5},
     }
-    keywords = settings.keywords() | {
+    keywords: dict[str, Any] = settings.keywords() | {
         "env": SB3VecEnv(env),
         "gamma": problem.discount,
         "learning_rate": LinearSchedule(settings.learning_rate, settings.learning_rate / 50, 1),

@@ -42,7 +42,7 @@ class Settings(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
     layers: tuple[Width, ...] = (64, 64)
     learning_rate: PositiveFloat
     evaluations: PositiveInt = 10
-    validation_episodes: Annotated[int, Field(ge=2, le=1_000_000)] = 4000
+    validation_episodes: Annotated[int, Field(ge=2, le=1_000_000)] = 30_000
     validation_seed: NonNegativeInt = VALIDATION_SEED
 
     @abstractmethod
@@ -83,7 +83,7 @@ class PPOSettings(Settings, frozen=True):
 
 class RecurrentPPOSettings(PPOSettings, frozen=True):
     observation: Observation = "raw"
-    steps: PositiveInt = 3_000_000
+    steps: PositiveInt = 2_000_000
     envs: Envs = 512
     layers: tuple[Width, ...] = (32,)
     lstm_size: Width = 32
@@ -91,13 +91,13 @@ class RecurrentPPOSettings(PPOSettings, frozen=True):
 
 class DQNSettings(Settings, frozen=True):
     steps: PositiveInt = 3_000_000
-    envs: Envs = 256
+    envs: Envs = 1024
     learning_rate: PositiveFloat = 2e-3
     buffer_size: Annotated[int, Field(ge=1, le=LONGEST_ROLLOUT)] = 200_000
     learning_starts: NonNegativeInt = 5000
     batch_size: Annotated[int, Field(ge=1, le=65_536)] = 512
     train_freq: PositiveInt = 1
-    gradient_steps: PositiveInt = 1
+    gradient_steps: PositiveInt = 4
     target_update_interval: PositiveInt = 5120
     exploration_fraction: Annotated[float, Field(gt=0, le=1)] = 0.3
     exploration_final_eps: Share = 0.1
@@ -106,8 +106,13 @@ class DQNSettings(Settings, frozen=True):
         if problem.n_tools > MOST_DQN_TOOLS:
             raise ValueError(f"dqn scores every kit, so it takes at most {MOST_DQN_TOOLS} tools; use ppo")
         envs = self._envs_for(rounds=1000)
-        starts = min(self.learning_starts, self.steps // 10)
-        return {"envs": envs, "learning_starts": starts, "target_update_interval": 20 * envs}
+        updates = max(1, envs // 256)
+        return {
+            "envs": envs,
+            "gradient_steps": updates,
+            "learning_starts": min(self.learning_starts, self.steps // 10),
+            "target_update_interval": 20 * envs // updates,
+        }
 
 
 ALGORITHMS: dict[str, type[Settings]] = {
@@ -137,6 +142,9 @@ def settings_for(algorithm: str, problem: ToolkitProblem, changes: dict[str, Any
     try:
         draft = kind(**defaults | changes)
         defaults["evaluations"] = min(draft.evaluations, max(2, draft.steps // 25_000))
+        # Checkpoints differ little, so telling them apart takes many episodes: about a tenth of the time.
+        affordable = round(draft.steps // problem.horizon // 2, -3)
+        defaults["validation_episodes"] = min(draft.validation_episodes, max(500, affordable))
         return kind(**defaults | draft.suited(problem) | changes)
     except ValidationError as error:
         first = error.errors()[0]

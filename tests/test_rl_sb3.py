@@ -1,0 +1,199 @@
+"""Users' own stable-baselines3 models: the adapter, the agent and the callback."""
+
+import copy
+
+import gymnasium as gym
+import numpy as np
+import pytest
+
+pytest.importorskip("sb3_contrib")
+
+import torch
+from sb3_contrib import RecurrentPPO
+from stable_baselines3 import A2C, DQN, PPO
+from stable_baselines3.common.env_checker import check_env
+from stable_baselines3.common.vec_env import VecMonitor, VecNormalize
+
+from toolkit_agents import Agent
+from toolkit_agents.learned import BeliefObservations, CountObservations, SB3Agent, SB3VecEnv
+from toolkit_eval import compare
+from toolkit_eval.training import EvaluationCallback
+from toolkit_gym import JointProblem, load_problem
+from toolkit_gym.wrappers import DiscreteActions, MultiDiscreteActions
+
+torch.set_num_threads(1)
+
+PROBLEM = load_problem("2-3", discount=0.9, horizon=8)
+BRIEF = {"n_steps": 16, "batch_size": 16, "n_epochs": 1, "seed": 0}
+
+
+def make(problem=PROBLEM):
+    return gym.make("Toolkit-v0", problem=problem)
+
+
+def make_vec(**keywords):
+    return gym.make_vec("Toolkit-v0", num_envs=4, problem=PROBLEM, **keywords)
+
+
+def restless(model):
+    """Large random weights, so that the action depends on all that the model is shown."""
+    torch.manual_seed(1)
+    for parameter in model.policy.parameters():
+        torch.nn.init.normal_(parameter, std=0.5)
+    return model
+
+
+def one_at_a_time(model, prepare=lambda observation: observation):
+    """The model as SB3's own examples play it."""
+
+    class Plain(Agent):
+        def reset(self, rng):
+            self.state = None
+
+        def act(self, observation):
+            action, self.state = model.predict(prepare(observation), self.state, deterministic=True)
+            return action if action.ndim else [int(action) >> tool & 1 for tool in range(4)]
+
+    return Plain
+
+
+def assert_same_play(agent, plain):
+    result = compare(PROBLEM, {"batched": agent, "plain": plain}, episodes=8)
+    assert result["plain"].columns["settled"].max() > 1  # the model does not just keep one kit
+    assert result["batched"].returns.tolist() == result["plain"].returns.tolist()
+
+
+@pytest.mark.parametrize(
+    "wrapper", [DiscreteActions, MultiDiscreteActions, BeliefObservations, CountObservations]
+)
+@pytest.mark.filterwarnings("error")
+def test_sb3_accepts_each_wrapper(wrapper):
+    check_env(wrapper(make()))
+
+
+@pytest.mark.parametrize("mode", ["NextStep", "SameStep", "Disabled"])
+def test_the_adapter_restarts_in_the_same_step_in_every_mode(mode):
+    envs = VecMonitor(SB3VecEnv(make_vec(autoreset_mode=mode)))
+    envs.seed(3)
+    assert not envs.reset().any()
+    totals = np.zeros(4)
+    for step in range(1, 25):
+        seen, rewards, ended, infos = envs.step(np.tile([1.0, 0, 0, 0], (4, 1)))
+        totals += rewards
+        assert ended.tolist() == [step % 8 == 0] * 4
+        last = np.array([info["terminal_observation"] for info in infos]) if ended[0] else seen
+        assert rewards == pytest.approx(last[:, 4] - 3)
+        if ended[0]:
+            assert not seen.any() and all(info["TimeLimit.truncated"] for info in infos)
+            assert [info["episode"]["r"] for info in infos] == pytest.approx(totals, rel=1e-5)
+            totals[:] = 0
+
+
+def test_the_adapter_follows_its_seed():
+    def play(seed):
+        envs = SB3VecEnv(make_vec())
+        envs.seed(seed)
+        envs.reset()
+        return [envs.step(np.ones((4, 4)))[0].tolist() for _ in range(20)]
+
+    assert play(0) == play(0) != play(1)
+
+
+def test_the_adapter_tells_termination_from_truncation():
+    envs = SB3VecEnv(gym.make_vec("Bandit-NormalTarget-v0", num_envs=200, horizon=2))
+    envs.seed(0)
+    envs.reset()
+    *_, ended, infos = envs.step(np.zeros(200, int))
+    assert ended.any() and not any(info.get("TimeLimit.truncated") for info in infos)
+
+
+def test_plain_ppo_trains_and_plays_as_it_does_one_episode_at_a_time():
+    model = restless(PPO("MlpPolicy", make(), **BRIEF).learn(16))
+    assert_same_play(model, one_at_a_time(model))
+    assert list(compare(PROBLEM, [model], episodes=2)) == ["PPO"]
+
+
+def test_kit_numbers_are_understood():
+    model = restless(DQN("MlpPolicy", DiscreteActions(make()), buffer_size=100, seed=0))
+    assert_same_play(model, one_at_a_time(model))
+
+
+def test_recurrent_state_is_carried_and_reset():
+    model = RecurrentPPO(
+        "MlpLstmPolicy", MultiDiscreteActions(make()), policy_kwargs={"lstm_hidden_size": 8}, **BRIEF
+    )
+    agent = SB3Agent(PROBLEM, restless(model.learn(16)))
+    agent.act(np.zeros((8, 8)))  # state left over from earlier play
+    assert_same_play(agent, one_at_a_time(model))
+
+
+def test_normalization_is_applied_and_its_loss_is_noticed(tmp_path):
+    envs = VecNormalize(SB3VecEnv(make_vec()))
+    model = restless(A2C("MlpPolicy", envs, seed=0).learn(60))
+    plain = one_at_a_time(model, envs.normalize_obs)
+    assert_same_play(model, plain)
+    model.save(tmp_path / "model")
+    loaded = A2C.load(tmp_path / "model")
+    with pytest.raises(ValueError, match="normalized observations"):
+        compare(PROBLEM, [loaded])
+    assert_same_play(SB3Agent(PROBLEM, loaded, normalize=envs), plain)
+
+
+@pytest.mark.parametrize(
+    ("wrapper", "given"),
+    [(BeliefObservations, "the posterior"), (CountObservations, "running counts and means")],
+)
+def test_the_observation_is_told_by_its_space(wrapper, given):
+    assert SB3Agent(PROBLEM, A2C("MlpPolicy", wrapper(make()))).given == given
+
+
+def test_an_ambiguous_observation_must_be_named():
+    problem = JointProblem([[0], [1]], [[0.2, 0.8], [0.8, 0.2]], [0.5, 0.5], cost=0.5)
+    model = A2C("MlpPolicy", make(problem))
+    with pytest.raises(ValueError, match="may observe belief or raw"):
+        SB3Agent(problem, model)
+    assert SB3Agent(problem, model, observation="raw").given == "raw observations"
+
+
+def test_a_model_that_does_not_fit_is_refused():
+    with pytest.raises(ValueError, match=r"observes 16 numbers, which does not fit 2-3"):
+        compare(PROBLEM, [A2C("MlpPolicy", make("tools-8"))])
+    with pytest.raises(ValueError, match="other bounds"):
+        compare(PROBLEM, [A2C("MlpPolicy", make(JointProblem([[1, 2, 3, 4]], [[1]], [1], cost=1)))])
+    env = make()
+    env.action_space = gym.spaces.Discrete(3)
+    with pytest.raises(ValueError, match=r"acts in Discrete\(3\)"):
+        compare(PROBLEM, [A2C("MlpPolicy", env)])
+
+
+def test_a_bandit_model_plays():
+    bandit = load_problem("Bandit-Bernoulli-v0", horizon=5)
+    model = A2C("MlpPolicy", CountObservations(make(bandit)), seed=0)
+    model.policy.action_net.bias.data[3] = 100
+    assert set(compare(bandit, [model], episodes=5)["A2C"].columns["last_choices"]) == {3}
+
+
+def test_drawn_actions_follow_the_seed_and_leave_torch_alone():
+    agent = SB3Agent(PROBLEM, A2C("MlpPolicy", make(), seed=0), deterministic=False)
+    before = torch.get_rng_state()
+    first, second = (compare(PROBLEM, {"a": agent}, episodes=20)["a"] for _ in range(2))
+    assert first.returns.tolist() == second.returns.tolist()
+    assert len(set(first.columns["last_choices"])) > 4
+    assert torch.equal(before, torch.get_rng_state())
+
+
+def test_a_model_reaches_other_processes():
+    model = restless(PPO("MlpPolicy", make(), **BRIEF).learn(16))
+    here, there = (compare(PROBLEM, [model], episodes=2100, workers=workers)["PPO"] for workers in (1, 2))
+    assert here.returns.tolist() == there.returns.tolist()
+
+
+def test_the_callback_keeps_the_best_model_and_does_not_disturb_training(tmp_path):
+    callback = EvaluationCallback(PROBLEM, every=128, episodes=100, best_model=tmp_path / "new" / "best")
+    watched = PPO("MlpPolicy", SB3VecEnv(make_vec()), learning_rate=0.01, **BRIEF).learn(384, callback)
+    weights = copy.deepcopy(watched.policy.state_dict())
+    alone = PPO("MlpPolicy", SB3VecEnv(make_vec()), learning_rate=0.01, **BRIEF).learn(384)
+    assert all(torch.equal(weights[name], tensor) for name, tensor in alone.policy.state_dict().items())
+    assert [evaluation.steps for evaluation in callback.evaluations] == [128, 256, 384]
+    kept = compare(PROBLEM, [PPO.load(tmp_path / "new" / "best")], episodes=100, seed=callback.seed)["PPO"]
+    assert kept.mean == max(evaluation.mean for evaluation in callback.evaluations)
