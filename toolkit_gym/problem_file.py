@@ -1,5 +1,6 @@
 """Problem files: TOML, in the joint or the independent form. Reading one never runs code."""
 
+import re
 import tomllib
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -83,13 +84,18 @@ def read_problem(path: Path) -> ToolkitProblem:
     if path.stat().st_size > LARGEST_FILE:
         raise ValueError(f"{path}: a problem file can be at most {LARGEST_FILE >> 20} MB")
     try:
-        data = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        text = path.read_text(encoding="utf-8-sig")
+        data = tomllib.loads(text)
         form = _JointFile if "states" in data or "hypotheses" in data else _IndependentFile
         return form.model_validate(data).build(path)
     except UnicodeDecodeError:
         raise ValueError(f"{path}: not UTF-8 text; save it as UTF-8") from None
     except tomllib.TOMLDecodeError as error:
-        raise ValueError(f"{path}: not valid TOML: {error}") from None
+        # Quoting the line shows what an editor hides, such as a no-break space.
+        lines = [text.split("\n")[int(number) - 1] for number in re.findall(r"at line (\d+)", str(error))]
+        raise ValueError(
+            f"{path}: not valid TOML: {error}" + "".join(f": {x[:80]!r}" for x in lines[-1:])
+        ) from None
     except ValidationError as error:
         raise ValueError(f"{path}: {_explain(error)}") from None
     except ValueError as error:

@@ -53,6 +53,8 @@ def command(
             )
         if out:
             storage.claim_folder(out, *storage.RESULT_FILES, *storage.REPORT_FILES)
+        if workers is None and episodes <= 1000 and all(agent.spec.built_in for agent in run.agents.values()):
+            workers = 1  # starting processes would take longer than the job
         [result] = complete([run], options.worker_count(workers), progress=True)
     _show(result, by_hypothesis, json)
     with redirect_stdout(sys.stderr):

@@ -39,7 +39,7 @@ AgentSpecs = Annotated[
 Episodes = Annotated[int, typer.Option(help="How many episodes each agent plays.")]
 Seed = Annotated[int, typer.Option(help="Fixes every hypothesis, state and random choice.")]
 Workers = Annotated[
-    int | None, typer.Option(help="Processes; by default one for each core. Results are the same.")
+    int | None, typer.Option(help="Processes; by default one a core, up to 16. Results are the same.")
 ]
 TruthText = Annotated[
     str | None,
@@ -61,7 +61,7 @@ Json = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 def worker_count(workers: int | None) -> int:
     from loky import cpu_count
 
-    return cpu_count() if workers is None else workers
+    return min(cpu_count(), 16) if workers is None else workers
 
 
 def print_json(data: Any) -> None:
