@@ -46,6 +46,8 @@ class BanditWorld(World):
         """The mean that each arm exceeds with this chance, under the prior. Arms are the last axis."""
         total, n = self.problem.total, self.problem.n
         if self.problem.family == "bernoulli":
+            if (total == 1).all() and (n == 2).all():  # the default, at a hundredth of the cost
+                return np.ones_like(n) - chances
             return 1 - special.betaincinv(n - total, total, chances)
         if self.problem.family == "normal":
             return total / n - self._spread / np.sqrt(n) * special.ndtri(chances)

@@ -11,7 +11,7 @@ from toolkit_agents.gittins import PROCESSES, index
 from toolkit_gym import checks
 
 # The span of total / n that is shown, for variance 1 and the default target.
-MEANS = dict(zip(PROCESSES, [(0.02, 0.98), (-2, 2), (0.05, 3), (-3, 0), (0.1, 1)], strict=True))
+MEANS = dict(zip(PROCESSES, [(0.02, 0.98), (-2, 2), (0.1, 2.5), (-3, 0), (0.1, 1)], strict=True))
 STEPS = 48
 COLOURS = ("#0072b2", "#d55e00", "#009e73")
 
@@ -43,7 +43,7 @@ def gittins_figure(process: str, n: ArrayLike | None = None, **settings: Any) ->
         )
     left.set(title="Learning component", xlabel="n", ylabel="index − myopic value", ylim=(0, None))
     left.legend(title="total / n")
-    levels = MaxNLocator(10).tick_values(*np.quantile(found.index, [0.02, 0.98]))
+    levels = MaxNLocator(10, steps=[1, 2, 5]).tick_values(*found.index[[0, -1], -1])
     right.clabel(right.contour(counts, means, found.index, levels=levels, colors=COLOURS[0]), fmt="%g")
     right.set(title="Iso-index curves", xlabel="n", ylabel="total / n")
     for axes in (left, right):

@@ -26,6 +26,6 @@ def unit_learning(
     while True:
         level += 1
         coarse, fine = fine, -boundaries(arm, resolution(NORMAL, level), first, last)[:count]
-        error = np.abs(fine - coarse) + goal / 10 + ROUNDING * fine  # two grids can agree by chance
+        error = np.abs(fine - coarse) + goal / 3 + ROUNDING * fine  # two grids can agree by chance
         if error.max() <= goal or not resolution(NORMAL, level + 1).affords(depth):
             return fine, error

@@ -18,6 +18,7 @@ from .record import ROUNDING, Floats
 
 FIRST_DEPTH = 64
 MAX_ROUNDS = 60
+UNSEEN_BEND = 0.15  # how much more the lift may bend between curves that are far apart than they show
 
 
 class Curve(NamedTuple):
@@ -139,10 +140,11 @@ def _read(
     lift[inside] += past[inside] * slopes[left[inside], rows[inside]]
     if last > 1:
         bends = np.diff(slopes, axis=0) / (myopic[2:] - myopic[:-2])
-        sides = np.array([bends[np.clip(left[inside] - k, 0, last - 2), rows[inside]] for k in (0, 1)])
-        sag = (past * short)[inside]
-        lift[inside] -= sag * sides.mean(0)
-        between[inside] = np.minimum(between[inside], 2 * sag * np.abs(sides).max(0))
+        triples = np.clip(left[inside] - [[0], [1]], 0, last - 2), rows[inside]
+        sag, widths = (past * short)[inside], (myopic[2:] - myopic[:-2])[triples]
+        lift[inside] -= sag * bends[triples].mean(0)
+        steepest = 2 * np.abs(bends[triples]) + UNSEEN_BEND * np.minimum(widths, 1)
+        between[inside] = np.minimum(between[inside], sag * steepest.max(0))
     within = errors[left, rows]
     within[inside] += (errors[right, rows] - within)[inside] * past[inside] / (past + short)[inside]
     return odds + np.maximum(lift, 0), slots, between + within
