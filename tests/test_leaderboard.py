@@ -113,7 +113,7 @@ def test_the_shipped_board_is_whole_and_current(tmp_path):
     assert not any(row["flag"] for suite in SUITES for row in rows(board, suite).values())
     optimal = rows(board)["optimal"]
     assert optimal["rank"] == 1
-    assert optimal["score"] == pytest.approx(100, abs=2 * optimal["margin"])
+    assert 99 < optimal["score"] < 100 + 2 * optimal["margin"]
     assert [rows(board)[name]["unranked"] for name in ("ideal", "dqn")] == ["bound", "partial"]
     board.build()
     for page in ("leaderboard.md", "leaderboard.html"):

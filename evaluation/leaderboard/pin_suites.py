@@ -4,10 +4,9 @@ Use it only on a suite that has not been released, as it makes all its entries i
 released suite is a new -vN. Run remake.py afterwards.
 """
 
-import sys
-
 import numpy as np
 
+from toolkit_agents.solver import known_bracket
 from toolkit_eval.suites.suite import SUITES, Scenario, load_suite, suite_file
 from toolkit_gym import Truth, load_problem
 from toolkit_gym.regimes import lay_out
@@ -31,8 +30,6 @@ def fixed_kit_return(problem, truth):
 def pinned(scenario, by_optimum):
     problem = load_problem(scenario.problem, discount=scenario.discount)
     if by_optimum:
-        from toolkit_agents.solver import known_bracket
-
         hundred = bound = known_bracket(problem).upper
     else:
         hundred, stderr = problem.world(scenario.truth).clairvoyant
@@ -43,7 +40,7 @@ def pinned(scenario, by_optimum):
 
 
 if __name__ == "__main__":
-    for name in sys.argv[1:] or SUITES:
+    for name in SUITES:
         old = load_suite(name)
         scenarios = [pinned(scenario, by_optimum=name.startswith("paper-")) for scenario in old.scenarios]
         new = old.model_copy(update={"scenarios": scenarios})

@@ -9,24 +9,30 @@ from pathlib import Path
 
 from loky import cpu_count
 
+from toolkit_agents import make_agent
 from toolkit_agents.built_in import BUILT_IN
 from toolkit_eval.leaderboard.board import SHIPPED, Board
 from toolkit_eval.suites.run import benchmark
 from toolkit_eval.suites.stored import file_name_for
-from toolkit_eval.suites.suite import load_suite
+from toolkit_eval.suites.suite import SUITES, load_suite
 
 HERE = Path(__file__).parent
 
-# A learned agent is tried wherever it might have weights, and sits out the scenarios where it has none.
-LEFT_OUT = {
-    "paper-v0": set(),
-    "robust-v0": {"dqn", "ppo-counts", "recurrent-ppo"},  # trained only at discount 0.96
-    "scale-v0": {"bucb", "bucbx", "adp", "ssb", "optimal", "ppo", "dqn", "ppo-counts", "recurrent-ppo"},
-}
+# These work on tables of all kits, which are slow with 8 tools and impossible with more.
+LEFT_OUT = {"scale-v0": {"bucb", "bucbx", "adp", "ssb", "optimal"}}
+
+
+def fits(agent, scenario):
+    try:
+        make_agent(agent, scenario.load())
+    except ValueError:
+        return False
+    return True
 
 
 def entries_of(name, workers):
-    suite, agents = load_suite(name), [agent for agent in BUILT_IN if agent not in LEFT_OUT[name]]
+    suite, tried = load_suite(name), [agent for agent in BUILT_IN if agent not in LEFT_OUT.get(name, ())]
+    agents = [agent for agent in tried if any(fits(agent, scenario) for scenario in suite.scenarios)]
     out = HERE.parents[1] / "runs" / "board" / f"{name}-{suite.fingerprint[:8]}"
     result = benchmark(suite, agents, out=out, workers=workers)
     if result.failures:
@@ -36,11 +42,12 @@ def entries_of(name, workers):
 
 if __name__ == "__main__":
     workers = int(sys.argv[1]) if len(sys.argv) > 1 else cpu_count()
-    entries = [entry for name in LEFT_OUT for entry in entries_of(name, workers)]
+    entries = [entry for name in SUITES for entry in entries_of(name, workers)]
     for old in SHIPPED.rglob("*.json"):
         old.unlink()
     for entry in entries:
         entry.write(SHIPPED / entry.suite / f"{file_name_for(entry.name)}.json")
     board = Board(HERE)
     board.build()
+    (HERE / ".lock").unlink(missing_ok=True)
     print(board)

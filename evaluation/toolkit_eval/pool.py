@@ -6,12 +6,14 @@ import sys
 import threading
 from collections.abc import Callable
 from concurrent.futures import BrokenExecutor, Executor, Future
+from contextlib import suppress
 from multiprocessing import Pipe, current_process, util
 from multiprocessing.connection import Connection
 from typing import Any
 
 import cloudpickle
 from loky import ProcessPoolExecutor
+from loky.process_executor import TerminatedWorkerError
 
 ONE_THREAD = dict.fromkeys(
     ["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "NUMBA_NUM_THREADS"], "1"
@@ -50,16 +52,20 @@ class LocalPool(Executor):
         self._our_end.close()
 
 
-def call_apart(call: bytes) -> bytes:
+def call_apart(call: bytes) -> bytes | None:
     """Make a pickled call in a process that this thread keeps for the purpose, and pickle the result.
 
     A Dask worker's own threads draw from `random` and `np.random`, which would disturb a seeded agent.
+    Returns None if the process dies twice.
     """
     if not hasattr(_this_thread, "pool"):
         current_process().daemon = False  # a daemon may not have children, lest they outlive it; ours cannot
         _this_thread.pool = LocalPool(1)
         util.Finalize(None, _this_thread.pool.shutdown, exitpriority=100)  # or the worker's exit waits for it
-    return _this_thread.pool.submit(_call, call).result()
+    for _ in range(2):
+        with suppress(TerminatedWorkerError):
+            return _this_thread.pool.submit(_call, call).result()
+    return None
 
 
 def _call(call: bytes) -> bytes:

@@ -4,15 +4,18 @@ import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Executor, Future, wait
+from concurrent.futures import FIRST_COMPLETED, Executor, Future, wait
 from contextlib import contextmanager
 from functools import partial
 from itertools import islice
 from typing import Any
+from weakref import WeakSet
 
 import cloudpickle
+from loky.process_executor import TerminatedWorkerError
 from tqdm import tqdm
 
+from toolkit_agents.specs import AgentSpec
 from toolkit_eval.blocks import Block, Failure, Outcome
 from toolkit_eval.pool import LocalPool, call_apart
 from toolkit_eval.version import package_digest
@@ -24,6 +27,7 @@ SHARED_TRIES = 2  # a block that is lost this often then runs alone, to see whet
 DIED = Failure("its worker process died again and again: the agent crashes, or runs out of memory")
 
 _ONE_AT_A_TIME = threading.Lock()
+_OUR_EXECUTORS: WeakSet[Executor] = WeakSet()
 
 
 @contextmanager
@@ -35,6 +39,7 @@ def executor_for(workers: int | Executor) -> Iterator[Executor | None]:
         yield None
     else:
         with LocalPool(workers) as pool:
+            _OUR_EXECUTORS.add(pool)
             yield pool
 
 
@@ -54,7 +59,9 @@ def dask_executor(address: str) -> Iterator[Executor]:
     with client:
         if not client.nthreads():
             print(f"Waiting for workers to join {address}", file=sys.stderr)
-        yield client.get_executor(pure=False)
+        executor = client.get_executor(pure=False)
+        _OUR_EXECUTORS.add(executor)
+        yield executor
 
 
 def run_blocks(
@@ -72,66 +79,73 @@ class _Dispatcher:
     def __init__(self, executor: Executor) -> None:
         self._executor = executor
         self._ahead = 4 * getattr(executor, "_max_workers", 256)
-        self._local = isinstance(executor, LocalPool)
-        self._digest = None if self._local else package_digest()
+        self._digest = None if isinstance(executor, LocalPool) else package_digest()
         self._running: dict[Future[Any], tuple[Block, int]] = {}  # with how often it was lost
         self._suspects: deque[Block] = deque()
-        self._deadly: list[Any] = []  # the specs of agents that kill their worker
+        self._deadly: list[AgentSpec] = []  # agents that kill their worker
 
     def run(self, blocks: Iterator[Block]) -> Iterator[tuple[Block, Outcome | Failure]]:
         try:
-            while True:
-                if not self._suspects:
-                    for block in islice(blocks, self._ahead - len(self._running)):
-                        self._submit(block, 0)
-                elif not self._running:
-                    yield self._play_alone(self._suspects.popleft())
-                    continue
-                if not self._running:
-                    return
+            while self._fill(blocks):
                 for future in wait(self._running, return_when=FIRST_COMPLETED).done:
                     block, losses = self._running.pop(future)
-                    if (outcome := _outcome_of(future)) is not None:
+                    if (outcome := self._settle(future, block, losses)) is not None:
                         yield block, outcome
-                    elif losses + 1 < SHARED_TRIES:
-                        self._submit(block, losses + 1)
-                    else:
-                        self._suspects.append(block)
         finally:
-            if not self._local:  # loky fails to kill its workers once a future has been cancelled
+            # Ours are about to be closed, and loky fails to kill its workers once a future is cancelled.
+            if self._executor not in _OUR_EXECUTORS:
                 for future in self._running:
                     future.cancel()
 
+    def _fill(self, blocks: Iterator[Block]) -> bool:
+        """Send more work, and say whether any is under way."""
+        if self._suspects and not self._running:
+            self._submit(self._suspects.popleft(), SHARED_TRIES)
+        elif not self._suspects:
+            for block in islice(blocks, self._ahead - len(self._running)):
+                self._submit(block, 0)
+        return bool(self._running)
+
     def _submit(self, block: Block, losses: int) -> None:
-        self._running[self._send(block)] = block, losses
-
-    def _send(self, block: Block) -> Future[Any]:
         call = partial(_play, block, self._digest)
-        if type(self._executor).__module__.startswith("distributed."):
-            return self._executor.submit(call_apart, cloudpickle.dumps(call))
-        return self._executor.submit(call)
+        if self._is_deadly(block):
+            future: Future[Any] = Future()
+            future.set_result(DIED)
+        elif type(self._executor).__module__.startswith("distributed."):
+            future = self._executor.submit(call_apart, cloudpickle.dumps(call))
+        else:
+            future = self._executor.submit(call)
+        self._running[future] = block, losses
 
-    def _play_alone(self, block: Block) -> tuple[Block, Outcome | Failure]:
-        if not any(block.agent is spec for spec in self._deadly):
-            if (outcome := _outcome_of(self._send(block))) is not None:
-                return block, outcome
-            self._deadly.append(block.agent)
-        return block, DIED
+    def _settle(self, future: Future[Any], block: Block, losses: int) -> Outcome | Failure | None:
+        """None if the block is to be played again."""
+        if self._is_deadly(block):
+            return DIED
+        if future.cancelled():
+            raise OSError("the workers dropped the job: has the scheduler stopped?")
+        error = future.exception()
+        if isinstance(error, TerminatedWorkerError) and losses < SHARED_TRIES:
+            if losses + 1 < SHARED_TRIES:
+                self._submit(block, losses + 1)
+            else:
+                self._suspects.append(block)
+            return None
+        # Dask raises KilledWorker once it has tried a task on several workers.
+        fatal = isinstance(error, TerminatedWorkerError) or type(error).__name__ == "KilledWorker"
+        if fatal or (result := future.result()) is None:
+            return self._give_up_on(block.agent)
+        return cloudpickle.loads(result) if isinstance(result, bytes) else result
 
-
-def _outcome_of(future: Future[Any]) -> Outcome | Failure | None:
-    """None if the block was lost with a worker."""
-    wait([future])
-    if future.cancelled():
-        raise OSError("the workers dropped the job: has the scheduler stopped?")
-    error = future.exception()
-    if type(error).__name__ == "KilledWorker":  # Dask has already tried it on several workers
+    def _give_up_on(self, agent: AgentSpec) -> Failure:
+        self._deadly.append(agent)
+        for future, (block, losses) in list(self._running.items()):
+            if block.agent is agent and not future.done() and future.cancel():
+                del self._running[future]
+                self._submit(block, losses)
         return DIED
-    # loky's other BrokenExecutor is a task that cannot be unpickled, which no second try would mend.
-    if isinstance(error, BrokenExecutor) and type(error).__name__ == "TerminatedWorkerError":
-        return None
-    result = future.result()
-    return cloudpickle.loads(result) if isinstance(result, bytes) else result
+
+    def _is_deadly(self, block: Block) -> bool:
+        return any(block.agent is agent for agent in self._deadly)
 
 
 def _play(block: Block, digest: str | None) -> Outcome | Failure:

@@ -13,7 +13,7 @@ MARK = "<!-- Written by `toolkit-gym leaderboard build`. Edits are lost. -->"
 LEGEND = {
     "model": "uses the problem's hypotheses or prior",
     "observations": "uses neither, only what its kits reveal",
-    "states": "is shown every past state whole, so it is listed as a bound",
+    "states": "is shown every past state whole, so it does not compete",
     "partial": "covers only some scenarios, so it is ranked only in those",
     "flagged": "scores above what any agent can expect",
 }

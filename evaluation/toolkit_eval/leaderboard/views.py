@@ -13,7 +13,7 @@ from toolkit_eval.suites.suite import Scenario, Suite
 from toolkit_eval.tables import Cell, Number, Table
 from toolkit_gym.arrays import Floats
 
-UNRANKED = ("bound", "flagged", "partial")  # in the order they are listed
+UNRANKED = ("bound", "unranked", "flagged", "partial")  # in the order they are listed
 RANK_NOTE = "±: a 95% interval. Agents that paired tests cannot tell apart share a rank."
 
 
@@ -123,7 +123,8 @@ def _ranked(suite: Suite, rows: list[Row]) -> list[Row]:
             more = f" and {len(places) - 1} more" if len(places) > 1 else ""
             others.append(replace(row, rank="flagged", flag=f"above the bound in {places[0]}{more}"))
         elif row.entry.given == "states":
-            others.append(replace(row, rank="bound"))
+            follows_prior = all(scenario.truth is None for scenario in suite.scenarios)
+            others.append(replace(row, rank="bound" if follows_prior else "unranked"))
         else:
             (others if row.score is None else competitors).append(row)
     ranks = shared_ranks(

@@ -64,7 +64,7 @@ class Entry(Document):
     Attributes:
         name: What the board calls the agent.
         agent: The spec that builds it, with its parameters.
-        code: A hash of a user's code; None for a built-in agent.
+        code: A hash of the user's Python files, if the spec names a file or a module.
         given: `model` if it uses the hypotheses or the prior, `observations` if it uses neither, and
             `states` if it is shown whole states, as Ideal is.
         given_note: The agent's own words on that.

@@ -62,7 +62,7 @@ class Suite(Document):
         return self.model_copy(
             update={
                 "episodes": checks.whole_number(episodes, "episodes", least=2, most=MOST_EPISODES // 10),
-                "seed": checks.whole_number(seed, "seed", least=0),
+                "seed": checks.whole_number(seed, "seed", least=0, most=10**15),
             }
         )
 
