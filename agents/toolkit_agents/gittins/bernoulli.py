@@ -11,9 +11,10 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
-from .record import ROUNDING, Floats, weight_of
+from .record import ROUNDING, Floats, ToleranceError, too_deep, weight_of
 
 MAX_DEPTH = 200_000
+TOO_DEEP = too_deep(MAX_DEPTH)
 
 
 def learning(
@@ -76,7 +77,7 @@ def _solve(
                 _narrow(rate, found, goal / 1000, chords, lower, upper)
                 if found[i, 0] <= 0 and upper[i] - lower[i] > goal:  # the rate is right, the depth is not
                     if depth >= min(MAX_DEPTH, horizon - 1):
-                        break
+                        raise ToleranceError(TOO_DEEP)
                     depth = int(min(depth * 1.25 + 2, MAX_DEPTH, horizon - 1))
     return lowers, uppers
 

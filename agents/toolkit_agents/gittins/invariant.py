@@ -7,7 +7,7 @@ import numpy as np
 from numpy.polynomial import Chebyshev
 from numpy.typing import NDArray
 
-from .record import Floats, ToleranceError, weight_of
+from .record import Floats, ToleranceError, too_deep, weight_of
 
 MAX_DEPTH = 400_000
 DEGREES = (24, 48, 96)
@@ -47,10 +47,7 @@ def _depth(process: ModuleType, counts: Floats, discount: float, horizon: float,
     probes = np.geomspace(counts[0], counts[-1], 100) if len(counts) > 1 else counts[0]
     low, high = 1, int(min(horizon - 1, MAX_DEPTH))
     if np.max(_cut(process, probes, high, discount, horizon)) > goal:
-        raise ToleranceError(
-            f"cannot reach the tolerance within {MAX_DEPTH:,} draws of look-ahead; "
-            "lower the discount or the horizon, or ask for a larger tolerance"
-        )
+        raise ToleranceError(too_deep(MAX_DEPTH))
     while high > 1.03 * low + 1:
         middle = max(int(math.sqrt(low * high)), low + 1)
         enough = np.max(_cut(process, probes, middle, discount, horizon)) <= goal

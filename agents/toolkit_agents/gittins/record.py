@@ -25,6 +25,13 @@ class ToleranceError(ValueError):
     """The tolerance cannot be reached within the limits on work and floating point."""
 
 
+def too_deep(draws: int) -> str:
+    return (
+        f"cannot reach the tolerance within {draws:,} draws of look-ahead; "
+        "lower the discount or the horizon, or ask for a larger tolerance"
+    )
+
+
 def check_tolerance(tolerance: float) -> None:
     if not 0 < tolerance < math.inf:
         raise ValueError(f"tolerance must be a positive number, not {tolerance}")
