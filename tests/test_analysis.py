@@ -125,3 +125,8 @@ def test_descriptions():
     assert "first myopic kit, {1,2,3}" in text and "7.6790" in text and "{3,4}" in text
     tools, outset = describe(load_problem("tools-32"))
     assert len(tools.rows) == 64 and "standard error" in outset.notes[0]
+
+
+def test_a_target_process_pays_minus_the_share_still_drawing():
+    agent = compare("bandit-normal-target", ["am"], episodes=100)["am"]
+    assert agent.period_means[:5] == pytest.approx([-(agent.columns["lengths"] > t).mean() for t in range(5)])

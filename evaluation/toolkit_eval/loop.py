@@ -51,7 +51,9 @@ def play(
         choices = problem.choices_of(actions, episodes)
         observations, rewards = simulation.step(choices)
         expected = simulation.expected_rewards(choices)
-        period_totals[period] = _tally(sums, counts, playing, period, weight, choices, rewards, expected)
+        total = _tally(sums, counts, playing, period, weight, choices, rewards, expected)
+        # Where episodes terminate, the expected rewards are right only in their sum over periods.
+        period_totals[period] = total if simulation.terminated is None else rewards[playing].sum()
         for probe in probes:
             probe.record(period, choices, observations, rewards)
         player.update(
