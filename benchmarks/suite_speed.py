@@ -56,7 +56,7 @@ def paper():
 
 
 def workers():
-    arguments = f"--agent={HERE}:Slow", "--episodes=800"
+    arguments = f"--agent={HERE}:Slow", "--episodes=600"
     (one, one_cpu), (two, two_cpu) = (timed(*arguments, f"--workers={count}") for count in (1, 2))
     print(
         f"a slow plain agent: one worker {one:.1f} s ({one_cpu:.1f} CPU s), "

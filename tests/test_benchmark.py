@@ -98,7 +98,8 @@ def test_a_fixed_kit_scores_zero(name):
 def test_anchors_of_the_paper_suite():
     assert len({(scenario.problem, scenario.discount) for scenario in PAPER.scenarios}) == 12
     for scenario in PAPER.scenarios:
-        assert scenario.hundred == pytest.approx(solver.known_bracket(scenario.load()).upper, abs=1e-9)
+        bracket = solver.known_bracket(scenario.load())  # which may tighten after the suite is pinned
+        assert bracket.lower <= scenario.hundred == pytest.approx(bracket.upper, rel=1e-3)
     # In 1-2 all four tools are best: the useful one pays 15.15 or so, less 8 in costs.
     chances = np.array([0.59, 0.55, 0.47, 0.39]) * 0.3 + 0.1
     assert PAPER.scenarios[0].zero == pytest.approx((chances @ [15.1, 15.2, 15.3, 15] - 8) * (1 - 0.9**65))
