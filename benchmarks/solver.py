@@ -12,7 +12,7 @@ import subprocess
 import sys
 import tempfile
 
-from toolkit_agents.solver.bracket import FORMAT, SHIPPED, Bracket
+from toolkit_agents.solver.bracket import FORMAT, SHIPPED
 from toolkit_gym.catalogue import PAPER_DISCOUNTS, PAPER_PROBLEMS
 
 
@@ -35,7 +35,8 @@ def main():
         found, seconds, megabytes = solve_cold(problem, discount)
         bracket = f"{found['lower']:.4f} | {found['upper']:.4f} | {found['width']:.3%}"
         print(f"| {problem} | {discount} | {bracket} | {seconds:.0f} | {megabytes:.0f} |", flush=True)
-        entries.append({key: found[key] for key in ("problem", "discount", "fingerprint", *Bracket._fields)})
+        entry = {key: found[key] for key in ("problem", "discount", "fingerprint")}
+        entries.append(entry | {"bracket": {key: found[key] for key in ("lower", "upper", "confidence")}})
     if "--ship" in sys.argv:
         shipped = {"format": FORMAT, "command": "python benchmarks/solver.py --ship", "brackets": entries}
         SHIPPED.write_text(json.dumps(shipped, indent=1) + "\n")

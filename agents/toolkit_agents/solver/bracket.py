@@ -1,6 +1,7 @@
 """Bounds on the optimum, and those that are already known. Nothing here imports anything heavy."""
 
 import json
+import math
 import os
 import tempfile
 import warnings
@@ -25,17 +26,18 @@ class Bracket(NamedTuple):
     lower: float
     upper: float
     confidence: float = 1.0
+    floor: float = 0.0  # the least that `width` divides by, since an optimum can be 0
 
     @property
     def width(self) -> float:
-        """(upper − lower) / upper; where returns can be negative, over the larger end in size."""
-        return (self.upper - self.lower) / (max(abs(self.upper), abs(self.lower)) or 1)
+        """(upper − lower) / |upper|."""
+        return (self.upper - self.lower) / (max(abs(self.upper), self.floor) or 1)
 
     def meet(self, other: "Bracket") -> "Bracket":
         """The better end of each."""
         best = max(self, other, key=lambda bracket: bracket.lower)
         upper = min(self.upper, other.upper)
-        return Bracket(min(best.lower, upper), upper, best.confidence)
+        return best._replace(lower=min(best.lower, upper), upper=upper)
 
 
 def known_bracket(problem: "Problem") -> Bracket | None:
@@ -47,7 +49,7 @@ def cached_bracket(problem: "Problem") -> Bracket | None:
     try:
         data = json.loads(cache_file(problem, ".json").read_bytes())
         bracket = Bracket(*(float(data[field]) for field in Bracket._fields))
-        return bracket if data["format"] == FORMAT and 0 <= bracket.width <= 2 else None
+        return bracket if data["format"] == FORMAT and 0 <= bracket.width < math.inf else None
     except (OSError, ValueError, KeyError, TypeError):
         return None
 
@@ -79,4 +81,4 @@ def write_cache(path: Path, data: bytes) -> None:
 @cache
 def _shipped() -> dict[str, Bracket]:
     entries = json.loads(SHIPPED.read_bytes())["brackets"]
-    return {entry["fingerprint"]: Bracket(*(entry[field] for field in Bracket._fields)) for entry in entries}
+    return {entry["fingerprint"]: Bracket(**entry["bracket"]) for entry in entries}

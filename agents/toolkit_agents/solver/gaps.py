@@ -5,8 +5,8 @@ choice is (1 − δ) r(b, k) + δ E R(b′) − R(b). The discounted gaps of an 
 
     Σ δ^t (1 − δ) r(b, k)  −  Σ δ^(t+1) [R(b′) − E R(b′)]  −  R(prior).
 
-Each bracket has mean 0 whatever R is, so a rough R costs precision and never makes a bias. For the same
-reason a bracket can be left out whenever it is sure to be tiny, which saves most of the work.
+Each term in square brackets has mean 0 whatever R is, so a rough R costs precision and never makes a bias.
+For the same reason a term can be left out whenever it is sure to be tiny, which saves most of the work.
 """
 
 import numpy as np
@@ -17,7 +17,7 @@ from toolkit_agents.solver.product_kernels import average_over_hypotheses
 from toolkit_agents.solver.values import Values
 from toolkit_gym.arrays import Floats, Ints, Observations
 
-SETTLED = 3e-4  # a bracket is left out when the discounted doubt about all that the kit shows is under this
+SETTLED = 3e-4  # a term is left out when the discounted doubt about all that the kit shows is under this
 
 
 class GapMeter:
@@ -30,25 +30,27 @@ class GapMeter:
     def __init__(self, values: Values, episodes: int) -> None:
         self._values, self._posterior = values, Posterior(values.model.problem, episodes)
         self._shown = np.stack([factor.view_of > 0 for factor in values.model.factors], axis=1)
+        sizes = [np.diff(f.views.starts).max() * len(f.prior) ** 2 for f in values.model.factors]
+        self._work = 25.0 * sum(sizes) + 4 * 2 ** len(sizes)
         self.returns = np.full(episodes, values.model.clairvoyant)
 
-    def record(self, period: int, kits: Ints, observations: Observations) -> int:
-        """Score one period. Returns the number of episodes whose bracket had to be worked out."""
+    def record(self, period: int, kits: Ints, observations: Observations) -> float:
+        """Score one period. Returns the work that its look-ups took, in units of about a nanosecond."""
         values, model, beliefs = self._values, self._values.model, self._posterior.beliefs
         regrets = average_over_hypotheses(beliefs, model.widths, model.regrets, kits)
         self.returns -= model.problem.period_weights[period] * regrets
         if period + 1 == model.problem.horizon:
             return 0
         weight = model.problem.discount ** (period + 1)
-        open_ = _unsettled(beliefs, self._shown, kits, weight)
-        before = beliefs.take(open_, axis=0)
+        unsure = _unsettled(beliefs, self._shown, kits, weight)
+        before = beliefs.take(unsure, axis=0)
         self._posterior.update(observations)
-        if len(open_):
-            expected = values.regret(period + 1, before, kits[open_])
-            self.returns[open_] += weight * (
-                values.regret(period + 1, beliefs.take(open_, axis=0)) - expected
+        if len(unsure):
+            expected = values.regret(period + 1, before, kits[unsure])
+            self.returns[unsure] += weight * (
+                values.regret(period + 1, beliefs.take(unsure, axis=0)) - expected
             )
-        return len(open_)
+        return len(unsure) * self._work
 
 
 @njit(cache=True)

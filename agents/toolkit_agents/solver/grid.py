@@ -44,6 +44,10 @@ class Grid:
         # Only the last axis reads memory out of order.
         return CALL + self.size * float(0.3 * sum(moves) + 1.5 * moves[-1] + 0.8 * views.prod())
 
+    @property
+    def building_work(self) -> float:
+        return 10 * self.work + 25.0 * self.model.widths.max() * len(self.chain.moves.nodes)
+
     @cached_property
     def costs(self) -> np.ndarray:
         """(plans, nodes): the period's weighted regret of the best kit that has each plan."""

@@ -20,7 +20,9 @@ SWEEPS = 24  # the fewest that a round makes; it starts from the last round's va
 
 
 class Growth:
-    """Attributes:
+    """A grid, and a rough solution of it that says where to add nodes.
+
+    Attributes:
     lost: The discounted chance that the grid's best play is told a hypothesis for free.
     """
 
@@ -29,18 +31,11 @@ class Growth:
         self._values, self._mass = np.zeros(grid.size), np.zeros(grid.size)
         self._explore()
 
-    @property
-    def regret(self) -> float:
-        return float(self._values[self.grid.root])
-
-    def can_grow(self, reserve: float) -> bool:
-        """Whether the next grid could be built and solved, with `reserve` work to spare."""
-        work = GROWTH * self.grid.work * (self.grid.model.problem.horizon + 4 * SWEEPS)
-        return (
-            self.lost > 0
-            and GROWTH * self.grid.entries <= MOST_ENTRIES
-            and work + reserve <= self._budget.left
-        )
+    def can_grow(self) -> bool:
+        """Whether the next grid could be built and solved, and its policy then valued."""
+        grid, budget = self.grid, self._budget
+        work = grid.work * (grid.model.problem.horizon + 3 * SWEEPS) + grid.building_work
+        return GROWTH * grid.entries <= MOST_ENTRIES and GROWTH * work < budget.left - budget.reserve
 
     def grow(self) -> None:
         smaller = self.grid
@@ -68,7 +63,7 @@ class Growth:
         usages = np.split(usage, grid.chain.first_rows[1:])
         self._missing = [axis.missing(part) for axis, part in zip(grid.axes, usages, strict=True)]
         self.lost = sum(float(losses.sum()) for _, losses in self._missing)
-        self._budget.spend(grid.work * (1.3 * sweeps + 10) + 100 * len(grid.chain.moves.nodes) + 1e6)
+        self._budget.spend(1.3 * sweeps * grid.work + grid.building_work + 1e6)
 
     def _best_points(self) -> list[Ints]:
         """For each axis, the points that save the most weight for the share of the grid that they add."""
@@ -79,6 +74,9 @@ class Growth:
         order = np.argsort(-worth, kind="stable")
         order = order[: np.searchsorted(losses[order].cumsum(), 0.9 * self.lost) + 1]
         added = np.cumsum(owners[order, None] == np.arange(len(shape)), axis=0)
-        most = math.log(max(GROWTH * self.grid.size, self.grid.size + 50))
+        size = self.grid.size
+        # Corners have next to no moves, so it is the other nodes that show what a new one will cost.
+        affordable = max(1, size - self.grid.model.widths.prod()) * (MOST_ENTRIES / self.grid.entries - 1)
+        most = math.log(min(max(GROWTH * size, size + 50), size + affordable))
         order = order[: max(1, np.searchsorted(np.log(shape + added).sum(axis=1), most))]
         return [keys[order[owners[order] == f]] for f in range(len(shape))]

@@ -11,7 +11,7 @@ from toolkit_gym.independent import IndependentProblem
 from toolkit_gym.toolkit import ToolkitProblem
 
 MOST_HYPOTHESES = 39  # in a factor: a key holds a digit for each, in base 3 at the least
-MOST_ENTRIES = 120_000_000  # of a grid's tables; a move takes 12 bytes, and a plan's cost at a node 4
+MOST_ENTRIES = 240_000_000  # of a grid's tables; a move takes 12 bytes, and a plan's cost at a node 4
 
 
 class Factor(NamedTuple):
@@ -21,7 +21,9 @@ class Factor(NamedTuple):
 
 
 class Model:
-    """Attributes:
+    """The tables that every grid of a problem shares.
+
+    Attributes:
     regrets: (kits, whole hypotheses). What a kit pays less than the hypothesis's best kit, in one period.
     plan_of: (kits,). The views that a kit gives of the factors, as one number.
     """
@@ -39,8 +41,10 @@ class Model:
         self.widths = np.array([len(factor.prior) for factor in self.factors])
         self.views = np.array([len(factor.views.starts) - 1 for factor in self.factors])
         self.plan_of = np.ravel_multi_index([f.view_of for f in self.factors], tuple(self.views), order="F")
+        weight = float(problem.period_weights.sum())
+        self.worst_regret = weight * float(self.regrets.max())
         prior = problem.joint_beliefs(problem.factor_priors[None])[0]
-        self.clairvoyant = float(problem.period_weights.sum() * (rewards.max(axis=0) @ prior))
+        self.clairvoyant = weight * float(rewards.max(axis=0) @ prior)
 
 
 def has_grid(problem: ToolkitProblem) -> bool:

@@ -7,14 +7,16 @@ import numpy as np
 
 from toolkit_agents.agent import BuiltInAgent
 from toolkit_agents.heuristics import AdaptiveMyopia
-from toolkit_agents.solver import lower
+from toolkit_agents.index_myopia import IndexMyopia
 from toolkit_agents.solver.axis import Axis
 from toolkit_agents.solver.bracket import Bracket
-from toolkit_agents.solver.budget import Budget
+from toolkit_agents.solver.budget import SAMPLING_SHARE, Budget
+from toolkit_agents.solver.enumeration import exact_return
 from toolkit_agents.solver.grid import Grid
 from toolkit_agents.solver.growth import Growth
 from toolkit_agents.solver.model import Model, has_grid
 from toolkit_agents.solver.policy import GridPolicy
+from toolkit_agents.solver.sampling import CONFIDENCE, Sample
 from toolkit_agents.solver.spacing import choose_step
 from toolkit_agents.solver.values import Values, solve_grid
 from toolkit_gym.independent import MOST_LISTED, IndependentProblem
@@ -23,14 +25,15 @@ from toolkit_gym.toolkit import ToolkitProblem
 FIRST_NOISE, FIRST_LOSS = 0.5, 0.02
 MOST_STAGES = 24
 HOLES = 2.5  # about how much wider the bracket is for each unit of lost weight, in regrets of a fixed kit
-SAMPLING_SHARE = 0.25  # of the budget, kept for the lower bound
 
 
 class Search:
     """`bracket` is valid at every moment, so the search can be stopped at any.
 
+    It starts from the best fixed kit and the clairvoyant value.
+
     Attributes:
-        values: The solved grid with the best policy so far, which earns at least `policy_lower`.
+        values: The solved grid whose policy has the best lower bound so far, `policy_lower`.
     """
 
     def __init__(self, problem: ToolkitProblem, tolerance: float, time_limit: float | None) -> None:
@@ -39,86 +42,90 @@ class Search:
                 f"{problem.name} has {problem.n_hypotheses:,} hypotheses, and the solver takes at most "
                 f"{MOST_LISTED:,}; compare shows an estimate of the clairvoyant value, which is also a bound"
             )
-        self.problem, self.tolerance, self._budget = problem, tolerance, Budget(time_limit)
-        weight = float(problem.period_weights.sum())
+        self.problem, self.tolerance, self.budget = problem, tolerance, Budget(time_limit)
         clairvoyant = problem.world().clairvoyant
         assert clairvoyant is not None
-        fixed = weight * problem.prior_kit_reward
-        self._rounding = 1e-12 * max(abs(fixed), abs(clairvoyant.mean))
-        self.bracket = Bracket(fixed - self._rounding, clairvoyant.mean + self._rounding)
-        self._fixed_regret = clairvoyant.mean - fixed
+        fixed = float(problem.period_weights.sum()) * problem.prior_kit_reward
+        size = max(abs(fixed), abs(clairvoyant.mean))
+        self._rounding, self._fixed_regret = 1e-12 * size, max(clairvoyant.mean - fixed, 1e-12 * size)
+        self.bracket = Bracket(fixed - self._rounding, clairvoyant.mean + self._rounding, floor=size / 100)
         self.values: Values | None = None
-        self.policy_lower = self._policy_mean = -math.inf
-        self._sample: lower.Sample | None = None
-        self._samples = 0
-
-    @property
-    def closed(self) -> bool:
-        return self.bracket.width <= self.tolerance
+        self.policy_lower = -math.inf
+        self._samples: list[Sample] = []
 
     def run(self, report: Callable[[str], None]) -> None:
         self._report = report
         if has_grid(self.problem):
             self._refine(Model(self.problem))
-        if self._sample:
-            self._sharpen(self._sample, final=True)
-            self.policy_lower = self._sample.lower
-        if not self.closed and (myopic := self._new_sample(AdaptiveMyopia(self.problem), self.values)):
-            self._sharpen(myopic, final=myopic.mean > self.bracket.lower)
+        if self._closed_by(self.policy_lower):
+            return
+        # Where no grid is fine enough, a heuristic may earn more than the best grid's policy.
+        independent = isinstance(self.problem, IndependentProblem)
+        self._new_sample((IndexMyopia if independent else AdaptiveMyopia)(self.problem), self.values)
+        if self._samples:
+            self._sharpen(max(self._samples, key=lambda sample: sample.mean), final=True)
 
     @property
     def _allowed(self) -> float:
-        return self.tolerance * abs(self.bracket.upper)
+        return self.tolerance * max(abs(self.bracket.upper), self.bracket.floor)
+
+    def _closed_by(self, lower: float) -> bool:
+        return self.bracket.upper - lower <= self._allowed
 
     def _refine(self, model: Model) -> None:
-        noise, loss, growth = FIRST_NOISE, FIRST_LOSS, None
+        noise, loss, gap = FIRST_NOISE, FIRST_LOSS, math.inf
+        growth = solved = None
         for _ in range(MOST_STAGES):
             steps = [choose_step(factor, noise) for factor in model.factors]
             if growth is None or steps != [axis.step for axis in growth.grid.axes]:
-                growth = Growth(Grid(model, list(map(Axis, model.factors, steps))), self._budget)
-            while growth.lost > loss and growth.can_grow(SAMPLING_SHARE * self._budget.total):
+                growth = solved = None  # free the old tables first
+                growth = Growth(Grid(model, list(map(Axis, model.factors, steps))), self.budget)
+            while growth.lost > loss and growth.can_grow():
                 growth.grow()
                 self._report(f"growing a grid of {growth.grid.size:,} beliefs")
-            gap = self._stage(growth.grid)
-            if self.closed or growth.lost > loss or gap is None:
+            if growth.grid.size != solved:
+                gap, solved = self._stage(growth.grid), growth.grid.size
+            if self._closed_by(self.policy_lower) or growth.lost > loss or gap == math.inf:
                 return
             holes = HOLES * self._fixed_regret
-            if holes * growth.lost > gap / 4:
+            if holes * growth.lost > gap / 4 > 0:
                 loss = growth.lost * float(np.clip(0.4 * self._allowed / gap, 1 / 12, 1 / 3))
             else:
                 noise, loss = noise / 4, max(gap / 10, self._allowed / 4) / holes
 
-    def _stage(self, grid: Grid) -> float | None:
-        """Solve a grid and value its policy. Returns about how far apart they are, unless the budget ends."""
-        self._report(f"solving a grid of {grid.size:,} beliefs")
-        upper, values = solve_grid(grid, self._budget)
+    def _stage(self, grid: Grid) -> float:
+        """Solve a grid and value its policy. Returns about how far apart they are, if the budget allows."""
+        upper, values = solve_grid(grid, self.budget, self._report)
         self.bracket = self.bracket.meet(self.bracket._replace(upper=upper + self._rounding))
-        sample, exact = None, lower.exact_return(values, self._allowed / 4, self._budget)
+        exact = exact_return(values, self._allowed / 4, self.budget)
         if exact is not None:
-            mean = least = exact - self._rounding
-            self.bracket = self.bracket.meet(Bracket(least, math.inf))
-        elif sample := self._new_sample(GridPolicy(values), values):
-            self._sharpen(sample, final=False)
-            mean, least = sample.mean, sample.lower
-        else:
+            self._raise_lower(exact - self._rounding, 1.0, values)
+            return upper - exact
+        sample = self._new_sample(GridPolicy(values), values)
+        return upper - sample.mean if sample else math.inf
+
+    def _new_sample(self, agent: BuiltInAgent, values: Values | None) -> Sample | None:
+        sample = Sample(agent, values, seed=len(self._samples) + 1)
+        if not sample.extend(self.budget):
             return None
-        if mean > self._policy_mean or self.closed:
-            self.values, self._sample, self._policy_mean, self.policy_lower = values, sample, mean, least
-        return upper - mean
+        self._samples.append(sample)
+        self._sharpen(sample, final=False)
+        return sample
 
-    def _new_sample(self, agent: BuiltInAgent, values: Values | None) -> lower.Sample | None:
-        self._samples += 1
-        sample = lower.Sample(agent, values, seed=self._samples)
-        return sample if sample.extend(self._budget) else None
-
-    def _sharpen(self, sample: lower.Sample, final: bool) -> None:
-        """Add episodes while they could close the bracket; if `final`, while they narrow it much."""
+    def _sharpen(self, sample: Sample, final: bool) -> None:
+        """Add episodes while they could close the bracket; if `final`, also while they narrow it much."""
+        values = sample.agent.values if isinstance(sample.agent, GridPolicy) else None
         while True:
-            self.bracket = self.bracket.meet(Bracket(sample.lower, math.inf, lower.CONFIDENCE))
-            self._report(f"valuing a policy on {len(sample.returns):,} episodes")
-            gap, played = self.bracket.upper - sample.mean, len(sample.returns)
-            affordable = max(self._budget.left, 0) * SAMPLING_SHARE / sample.work_per_episode
+            played, gap = len(sample.returns), self.bracket.upper - sample.mean
+            self._raise_lower(sample.lower, CONFIDENCE, values)
+            self._report(f"valuing a policy on {played:,} episodes")
+            affordable = max(self.budget.left, 0) * SAMPLING_SHARE / sample.work_per_episode
             hopeful = gap + sample.margin(played + affordable) < self._allowed
-            useful = hopeful or (final and sample.margin(played) > gap / 10)
-            if self.closed or not useful or not sample.extend(self._budget):
+            helpful = final and sample.mean > self.bracket.lower and sample.margin(played) > gap / 10
+            if self._closed_by(sample.lower) or not (hopeful or helpful) or not sample.extend(self.budget):
                 return
+
+    def _raise_lower(self, lower: float, confidence: float, values: Values | None) -> None:
+        self.bracket = self.bracket.meet(self.bracket._replace(lower=lower, confidence=confidence))
+        if values and lower > self.policy_lower:
+            self.values, self.policy_lower = values, lower

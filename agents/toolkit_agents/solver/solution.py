@@ -3,12 +3,14 @@
 import hashlib
 import io
 import math
+import signal
 import sys
+import threading
 import time
 import zipfile
 import zlib
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import cache
 from numbers import Real
 from pathlib import Path
@@ -27,6 +29,7 @@ from toolkit_agents.solver.bracket import (
     cached_bracket,
     write_cache,
 )
+from toolkit_agents.solver.budget import Budget
 from toolkit_agents.solver.model import Model, has_grid
 from toolkit_agents.solver.search import Search
 from toolkit_agents.solver.values import Values
@@ -78,7 +81,7 @@ def solve(
     if known and (known.width <= tolerance or (default and _load(toolkit))):
         return known
     search = Search(toolkit, tolerance, time_limit)
-    with suppress(KeyboardInterrupt):
+    with _stopped_by_ctrl_c(search.budget):
         _run(search, progress, keep=default)
     cache_bracket(toolkit, search.bracket)
     return search.bracket.meet(known or search.bracket)
@@ -117,9 +120,28 @@ def _run(search: Search, progress: bool, keep: bool) -> Solution | None:
     if search.values is None:
         return None
     solution = Solution(search.bracket, search.values, search.policy_lower)
-    if keep:
+    if keep and not search.budget.stopped:
         _save(solution)
     return solution
+
+
+@contextmanager
+def _stopped_by_ctrl_c(budget: Budget) -> Iterator[None]:
+    """The first Ctrl-C ends the budget, which keeps the work in hand. A second one is an ordinary one."""
+    previous = signal.getsignal(signal.SIGINT)
+    if threading.current_thread() is not threading.main_thread() or not callable(previous):
+        yield
+        return
+
+    def stop(*_: object) -> None:
+        budget.stopped = True
+        signal.signal(signal.SIGINT, previous)
+
+    signal.signal(signal.SIGINT, stop)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, previous)
 
 
 def _reporter(search: Search, shown: bool) -> Callable[[str], None]:
@@ -128,7 +150,7 @@ def _reporter(search: Search, shown: bool) -> Callable[[str], None]:
     def report(activity: str) -> None:
         nonlocal last
         if shown and time.monotonic() - last >= REPORT_EVERY:
-            last, (lower, upper, _) = time.monotonic(), search.bracket
+            last, (lower, upper, *_) = time.monotonic(), search.bracket
             print(
                 f"{last - start:4.0f} s  optimum from {lower:.4f} to {upper:.4f}; {activity}", file=sys.stderr
             )

@@ -11,6 +11,7 @@ from toolkit_agents.solver.model import Factor
 from toolkit_gym.arrays import Floats
 
 DEPTH = np.log(1e7)  # the log odds that a lattice spans
+LARGEST_STEP = 3.0
 MOST_LEVELS = 1 << 16
 MOST_JUMPS = 2000
 
@@ -23,7 +24,7 @@ def choose_step(factor: Factor, noise: float) -> float:
     steps = np.sort((jumps[:16, None] / np.unique(np.geomspace(1, 4096, 100).round())).ravel())[::-1]
     # With few levels to spare, a small step would not reach the odds at which the answer is clear.
     least = DEPTH / 3 / most_levels(len(factor.prior))
-    steps = np.append(steps[steps > least], least)
+    steps = np.append(steps[(steps > least) & (steps < LARGEST_STEP)], least)
     fractions = jumps / steps[:, None] % 1
     added = (fractions * (1 - fractions)) @ weights * steps**2 / (jumps**2 @ weights)
     good = added <= max(noise, added.min())

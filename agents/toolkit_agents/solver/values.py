@@ -1,6 +1,6 @@
 """A solved grid: the upper bound, and a value and a kit for any belief."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -56,18 +56,20 @@ class Values:
         return [np.array(beliefs[:, f, :width], order="C") for f, width in enumerate(self.model.widths)]
 
 
-def solve_grid(grid: Grid, budget: Budget) -> tuple[float, Values]:
+def solve_grid(grid: Grid, budget: Budget, report: Callable[[str], None]) -> tuple[float, Values]:
     """Backward induction. Returns an upper bound on the return, which holds even if the budget ends early."""
     problem = grid.model.problem
     wanted = np.arange(1, problem.horizon + 1)
     if problem.horizon > (most := min(max(4, KEPT_ENTRIES // grid.size), 256)):
         wanted = np.geomspace(1, problem.horizon, most).round().astype(np.int64)
     keep, kept = set(wanted.tolist()), []
-    regrets = np.zeros(grid.size)
+    regrets, activity = np.zeros(grid.size), f"solving a grid of {grid.size:,} beliefs"
     for to_go in range(1, problem.horizon + 1):
         regrets, plans = grid.back_up(regrets, problem.discount)
         budget.spend(grid.work)
-        spent = budget.left <= 0  # the regret of the first periods is a bound on that of all of them
+        report(activity)
+        # The regret of the first periods alone is a bound on the regret of them all.
+        spent = budget.left <= budget.reserve / 2
         if to_go in keep or spent:
             kept.append((to_go, regrets.astype(np.float32), grid.kits_of(plans)))
         if spent:

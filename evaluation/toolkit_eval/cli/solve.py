@@ -40,13 +40,14 @@ def command(
     else:
         bracket = solver.solve(loaded, tolerance=tolerance, time_limit=time_limit, fresh=fresh)
         closed = bracket.width <= tolerance
-        keys |= bracket._asdict() | {"width": bracket.width, "tolerance": tolerance, "converged": closed}
+        keys |= {key: getattr(bracket, key) for key in ("lower", "upper", "confidence", "width")}
+        keys |= {"tolerance": tolerance, "converged": closed}
         standing = "exactly" if bracket.confidence == 1 else f"with {bracket.confidence:.1%} confidence"
         lines = [
             f"Problem {loaded.name}, discount {loaded.discount}, horizon {loaded.horizon}",
             f"upper  {bracket.upper:#.7g}  proven: no agent can expect more",
             f"lower  {bracket.lower:#.7g}  a policy earns this, {standing}",
-            f"width  {bracket.width:.4%}, {'within' if closed else 'over'} a tolerance of {100 * tolerance:g}%"
+            f"width  {bracket.width:.4%}, {'within' if closed else 'over'} the {100 * tolerance:g}% asked for"
             + ("" if closed else "; a longer --time-limit may narrow it"),
         ]
     if json:
