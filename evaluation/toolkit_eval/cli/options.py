@@ -20,7 +20,7 @@ ProblemName = Annotated[
     str,
     typer.Argument(
         metavar="PROBLEM",
-        help="1-2, 1-3, 2-2, 2-3, 2prime-3, tools-8/16/32, an environment id (the bandits' too) or a .toml file.",
+        help="1-2, 1-3, 2-2, 2-3, 2prime-3, tools-8/16/32, any environment's id or a .toml file.",
     ),
 ]
 Discount = Annotated[float | None, typer.Option(help="In [0, 1). By default the problem's own.")]
