@@ -103,7 +103,7 @@ def _trimmed(rows: Rows) -> Rows:
 
 def _totals(keys: Ints, amounts: Floats) -> tuple[Ints, Floats]:
     distinct, inverse = np.unique(keys, return_inverse=True)
-    return distinct, np.bincount(inverse, amounts)
+    return distinct, np.bincount(inverse, amounts).astype(float)
 
 
 def stack(parts: Sequence[Rows]) -> Rows:

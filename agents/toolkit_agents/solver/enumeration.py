@@ -62,6 +62,6 @@ def _merge(beliefs: Floats, chances: Floats) -> tuple[Floats, Floats]:
     """The distinct beliefs, likeliest first."""
     rounded = beliefs.reshape(len(beliefs), -1).round(13)
     _, first, inverse = np.unique(rounded.view(f"V{rounded[0].nbytes}")[:, 0], True, True)
-    chances = np.bincount(inverse, chances)
+    chances = np.bincount(inverse, chances).astype(float)
     order = np.argsort(-chances, kind="stable")
     return beliefs[first[order]], chances[order]

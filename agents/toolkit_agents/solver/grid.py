@@ -65,7 +65,7 @@ class Grid:
         kits = np.zeros(self.size, np.uint16)
         for plan in np.unique(plans):
             candidates, here = np.flatnonzero(self.model.plan_of == plan), plans == plan
-            regrets = [self._regret(kit)[here] for kit in candidates] if len(candidates) > 1 else [0]
+            regrets = [self._regret(kit)[here] for kit in candidates.tolist()] if len(candidates) > 1 else [0]
             kits[here] = candidates[np.argmin(regrets, axis=0)]
         return kits
 

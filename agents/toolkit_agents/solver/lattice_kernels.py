@@ -87,9 +87,8 @@ def _locate(lattice: Lattice, point: Floats, digits: Ints) -> tuple[int, float]:
         top = point[h] if point[h] > top else top
     for h in range(len(point)):
         x = point[h] / top
-        digit = guesses[
-            np.uint64(max(len(guesses) - 1 - ((_ONE - np.float64(x).view(np.int64)) >> _SHIFT), 0))
-        ]
+        run = np.int64(_ONE - np.float64(x).view(np.int64)) >> _SHIFT
+        digit = guesses[np.uint64(len(guesses) - 1 - run if run < len(guesses) else 0)]
         while levels[np.uint64(digit + 1)] <= x:
             digit += 1
         low, high = levels[np.uint64(digit)], levels[np.uint64(digit + 1)]

@@ -46,7 +46,7 @@ def _jumps(factor: Factor) -> tuple[Floats, Floats]:
     both = weights > 0
     jumps = np.abs(np.log(likelihood[:, one][both]) - np.log(likelihood[:, other][both]))
     _, first, inverse = np.unique(jumps.round(10), return_index=True, return_inverse=True)
-    jumps, weights = jumps[first], np.bincount(inverse, weights[both])
+    jumps, weights = jumps[first], np.bincount(inverse, weights[both]).astype(float)
     order = np.argsort(-weights * jumps**2, kind="stable")[:MOST_JUMPS]
     order = order[jumps[order] > 1e-9]
     return jumps[order], weights[order]
