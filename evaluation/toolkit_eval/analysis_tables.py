@@ -8,7 +8,6 @@ import numpy as np
 
 from toolkit_eval import analysis
 from toolkit_eval.results import Comparison
-from toolkit_eval.standings import parameters_text
 from toolkit_eval.statistics import half_width
 from toolkit_eval.tables import Cell, Number, Table
 
@@ -24,23 +23,31 @@ class Row(NamedTuple):
 
 
 def by_agent(title: str, heads: Sequence[str], rows: Sequence[Row], notes: Sequence[str] = ()) -> Table:
-    """The agents' parameters go in a last column, or in a note if every row has the same."""
+    """Each parameter that the agents used gets a last column, or a note if every row has the same."""
     names = list(
         dict.fromkeys(name for row in rows for name in row.result if any(name in r.cells for r in rows))
     )
-    body = [[*row.first, *(row.cells.get(name, "") for name in names)] for row in rows]
     used = [_parameters_used(row.result) for row in rows]
-    if len(set(used)) > 1:
-        body = [[*cells, parameters] for cells, parameters in zip(body, used, strict=True)]
-        return Table(title, [*heads, *names, "parameters"], body, notes)
+    values = {key: {each[key] for each in used if key in each} for parameters in used for key in parameters}
+    varying = [key for key, taken in values.items() if len(taken) > 1]
+    constant = "; ".join(f"{key}={min(taken)}" for key, taken in values.items() if len(taken) == 1)
+    body = [
+        [*row.first, *(row.cells.get(name, "") for name in names), *(each.get(key, "") for key in varying)]
+        for row, each in zip(rows, used, strict=True)
+    ]
     return Table(
-        title, [*heads, *names], body, [*notes, *(f"Parameters: {text}." for text in used[:1] if text)]
+        title, [*heads, *names, *varying], body, [*notes, *[f"Parameters: {constant}."] * bool(constant)]
     )
 
 
-def _parameters_used(result: Comparison) -> str:
-    defaulted = (agent for agent in result.values() if agent.parameters and "=" not in agent.name)
-    return "; ".join(f"{agent.name} {parameters_text(agent)}" for agent in defaulted)
+def _parameters_used(result: Comparison) -> dict[str, str]:
+    """Those that the agents' names do not already give."""
+    return {
+        f"{name} {key}": str(value)
+        for name, agent in result.items()
+        for key, value in agent.parameters.items()
+        if f"{key}=" not in name
+    }
 
 
 def t_rows(result: Comparison, first: Sequence[Cell] = ()) -> list[Row]:

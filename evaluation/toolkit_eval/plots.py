@@ -101,7 +101,7 @@ def plot_grid(
         entries |= {label: handle for handle, label in zip(*axes.get_legend_handles_labels(), strict=True)}
     figure.supxlabel(labels[0], fontsize=11)
     figure.supylabel(labels[1], fontsize=11)
-    figure.legend(list(entries.values()), list(entries), loc="outside upper center", ncols=7, frameon=False)
+    figure.legend(list(entries.values()), list(entries), loc="outside upper center", ncols=8, frameon=False)
     return figure
 
 

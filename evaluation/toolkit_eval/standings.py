@@ -14,10 +14,6 @@ def describe_run(result: Comparison) -> str:
     )
 
 
-def parameters_text(agent: AgentResult) -> str:
-    return ", ".join(f"{name}={value}" for name, value in agent.parameters.items())
-
-
 def standings(result: Comparison) -> Table:
     """The competitors by rank, then the bounds."""
     ranked = result.ranked()
@@ -62,7 +58,7 @@ def _row(result: Comparison, agent: AgentResult, leader: AgentResult | None) -> 
         "±": Number(half_width(agent.stderr, result.episodes), ".4f"),
         "hit rate": Number(agent.hit_rate, ".1%"),
         "raw mean": Number(agent.raw_mean),
-        "parameters": parameters_text(agent),
+        "parameters": ", ".join(f"{name}={value}" for name, value in agent.parameters.items()),
     }
     if agent.cut_off is not None:
         row["cut off"] = Number(agent.cut_off, ",d")

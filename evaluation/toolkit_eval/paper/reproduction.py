@@ -43,6 +43,7 @@ def reproduce(
         "Do we agree with the paper?",
         'This remakes "Choosing a good toolkit: Bayes-rule based heuristics", by Francetich and Kreps, '
         f"with {sizes.main:,} episodes a scenario and seed {seed}. Problem X-Y is Model X at cost Y a tool. "
+        "A hypothesis is named by its good tools, so 0 has none. "
         "Our copy of the paper has only the captions of Tables 2 to 17, so the check is against the figures "
         "in its prose. Model 1's prior is fitted to some of those, and Model 2's probabilities are derived "
         "from others.",
@@ -72,7 +73,7 @@ def _sections(experiments: Experiments, seed: int) -> list[Section]:
     return [
         Section(
             "Against the optimum",
-            "The paper called the optimum out of reach. Here its agents meet it, and the agents that we add.",
+            "The paper called the optimum out of reach. Here it measures the paper's agents, and ours.",
             {"Returns in the 12 scenarios": plots.plot_grid(panels, plots.draw_returns, 3, colours, returns)},
             {
                 "gaps": tables.gaps(everyone),

@@ -270,12 +270,7 @@ def gaps(results: dict[tuple[str, float], Comparison]) -> Table:
             if not agent.sees_states
         }
         rows.append(Row([*scenario(key), Number(lower, ".4f"), Number(upper, ".4f")], result, cells))
-    error = max(
-        2 * a.stderr / r.optimum.upper
-        for r in results.values()
-        for a in r.values()
-        if r.optimum and a.name != "random"
-    )
+    error = max(2 * a.stderr / r.optimum.upper for r in results.values() for a in r.values() if r.optimum)
     note = f"Sampling error is up to ± {error:.2%}, so an agent near the optimum can show a gap below 0."
     return by_agent(
         "The certified optimum, and each agent's gap to its upper end",
