@@ -34,7 +34,7 @@ class Axis:
         self.keys = np.array(list(dict.fromkeys([*top * places, root_key]))) if keys is None else keys
         self.root = int(np.argmax(self.keys == root_key))
         guesses, slots = lattice_kernels.guess_table(levels), lattice_kernels.hash_table(self.keys)
-        self.lattice = Lattice(levels, guesses, scale, places, slots, reach=int(REACH / step) + 1)
+        self.lattice = Lattice(levels, guesses, scale, 1 / scale, places, slots, reach=int(REACH / step) + 1)
 
     def __len__(self) -> int:
         return len(self.keys)
@@ -44,7 +44,7 @@ class Axis:
 
     @cached_property
     def beliefs(self) -> Floats:
-        levels, _, scale, places, *_ = self.lattice
+        levels, scale, places = self.lattice.levels, self.lattice.scale, self.lattice.places
         points = levels[self.keys[:, None] // places % (len(levels) - 1)] * scale
         return points / points.sum(axis=1, keepdims=True)
 
@@ -61,10 +61,11 @@ class Axis:
             [self._spread(beliefs[part], views[part], False)[0] for part in self._pieces(len(views))]
         )
 
-    def nearest(self, beliefs: Floats) -> Ints:
-        nodes = np.empty(len(beliefs), np.int64)
-        lattice_kernels.nearest(self.lattice, beliefs, nodes, *self._scratch())
-        return nodes
+    def append_nearest(self, nodes: Ints, beliefs: Floats, factor: int) -> None:
+        """Extend numbers of nodes on the earlier axes by this one's node nearest to beliefs[:, factor]."""
+        lattice_kernels.nearest(
+            self.lattice, beliefs, factor, len(self), nodes, self._memo, self._scratch()[1]
+        )
 
     def missing(self, usage: Floats) -> tuple[Ints, Floats]:
         """The points that moves with this usage reach but are not nodes, and the weight lost at each."""
@@ -83,6 +84,10 @@ class Axis:
         lost = Rows(np.zeros(count, np.int64), np.empty(room, np.int64), np.empty(room))
         lattice_kernels.spread(self.lattice, self.factor.views, beliefs, views, rows, lost, *self._scratch())
         return _trimmed(rows), _trimmed(lost)
+
+    @cached_property
+    def _memo(self) -> Ints:
+        return np.zeros((1 << 16, 2), np.int64)
 
     @cached_property
     def _room(self) -> int:

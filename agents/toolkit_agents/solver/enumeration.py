@@ -22,7 +22,7 @@ def exact_return(values: Values, allowance: float, budget: Budget) -> float | No
     beliefs, chances = np.array(problem.factor_priors[None]), np.ones(1)
     total, charged, later = model.clairvoyant, 0.0, float(problem.period_weights.sum())
     for period, weight in enumerate(problem.period_weights):
-        kits = values.best_kits(period, beliefs)
+        kits = values.best_kits(period, values.nearest(beliefs))
         total -= weight * chances @ average_over_hypotheses(beliefs, model.widths, model.regrets, kits)
         if period + 1 == problem.horizon:
             break

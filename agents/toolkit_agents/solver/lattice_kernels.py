@@ -25,6 +25,7 @@ class Lattice(NamedTuple):
     levels: Floats  # increasing from 0 to 1, and then infinity
     guesses: Ints  # from `guess_table`
     scale: Floats  # (hypotheses,)
+    inverse_scale: Floats
     places: Ints  # (hypotheses,): what one level of each is worth in a key
     slots: Ints  # a hash table of (key, node) rows; node h is the corner where hypothesis h is certain
     reach: int  # how many levels away to look for a node to stand in for a missing point
@@ -52,11 +53,15 @@ def guess_table(levels: Floats) -> Ints:
 
 
 @inlined
+def _hash(key: int, rows: int) -> np.uint64:
+    return np.uint64(key) * np.uint64(0x9E3779B97F4A7C15) >> np.uint64(32) & np.uint64(rows - 1)
+
+
+@inlined
 def _slot(slots: Ints, key: int) -> np.uint64:
-    mask = np.uint64(len(slots) - 1)
-    slot = np.uint64(key) * np.uint64(0x9E3779B97F4A7C15) >> np.uint64(32) & mask
+    slot = _hash(key, len(slots))
     while slots[slot, 0] != key and slots[slot, 0] != 0:
-        slot = slot + np.uint64(1) & mask
+        slot = slot + np.uint64(1) & np.uint64(len(slots) - 1)
     return slot
 
 
@@ -77,20 +82,27 @@ def hash_table(keys: Ints) -> Ints:
 
 
 @inlined
+def _level_under(lattice: Lattice, x: float) -> int:
+    guesses, run = lattice.guesses, np.int64(_ONE - np.float64(x).view(np.int64)) >> _SHIFT
+    digit = guesses[np.uint64(len(guesses) - 1 - np.minimum(run, len(guesses) - 1))]
+    digit += lattice.levels[np.uint64(digit + 1)] <= x  # usually enough, and with no branch to mispredict
+    while lattice.levels[np.uint64(digit + 1)] <= x:
+        digit += 1
+    return digit
+
+
+@inlined
 def _locate(lattice: Lattice, point: Floats, digits: Ints) -> tuple[int, float]:
     """Find the lowest vertex of the box around `point`, and overwrite `point` with its place in the box.
 
     Returns the vertex's key and the point's largest coordinate.
     """
-    levels, guesses, places, top, key = lattice.levels, lattice.guesses, lattice.places, 1e-300, 0
+    levels, places, top, key = lattice.levels, lattice.places, 1e-300, 0
     for h in range(len(point)):
         top = point[h] if point[h] > top else top
     for h in range(len(point)):
         x = point[h] / top
-        run = np.int64(_ONE - np.float64(x).view(np.int64)) >> _SHIFT
-        digit = guesses[np.uint64(len(guesses) - 1 - run if run < len(guesses) else 0)]
-        while levels[np.uint64(digit + 1)] <= x:
-            digit += 1
+        digit = _level_under(lattice, x)
         low, high = levels[np.uint64(digit)], levels[np.uint64(digit + 1)]
         digits[h], point[h] = digit, (x - low) / (high - low)
         key += digits[h] * places[h]
@@ -183,7 +195,7 @@ def spread(
         rows.starts[row + 1], lost.starts[row + 1] = rows.starts[row], lost.starts[row]
         for cell in range(np.uint64(cell_starts[chosen[row]]), np.uint64(cell_starts[chosen[row] + 1])):
             for h in range(len(point)):
-                point[h] = beliefs[row, h] * likelihood[cell, h] / lattice.scale[h]
+                point[h] = beliefs[row, h] * likelihood[cell, h] * lattice.inverse_scale[h]
             key, top = _locate(lattice, point, digits)
             left = top
             while left > NEGLIGIBLE:
@@ -197,20 +209,39 @@ def spread(
                 digits[rising] += 1
 
 
+@inlined
+def _stand_in(lattice: Lattice, key: int, digits: Ints) -> int:
+    """The point's own node, or else the first that `_add_vertex` would use in its place."""
+    node = _node(lattice.slots, key)
+    while node < 0:
+        h = _least_likely(digits, 0)
+        node, _ = _node_above(lattice, key, h, digits[h])
+        key, digits[h] = key - digits[h] * lattice.places[h], 0
+        node = _node(lattice.slots, key) if node < 0 else node
+    return node
+
+
 @inner_loop
-def nearest(lattice: Lattice, beliefs: Floats, nodes: Ints, point: Floats, digits: Ints) -> None:
-    """The node nearest to each belief, or else the one that takes the place of that lattice point."""
+def nearest(
+    lattice: Lattice, beliefs: Floats, factor: int, size: int, nodes: Ints, memo: Ints, digits: Ints
+) -> None:
+    """Append to each of `nodes`, as a digit in base `size`, the node nearest to this factor's belief.
+
+    `memo` holds recent (key, node) answers, since looking for a stand-in is slow.
+    """
+    levels, inverse = lattice.levels, lattice.inverse_scale
     for row in range(len(beliefs)):
-        for h in range(len(point)):
-            point[h] = beliefs[row, h] / lattice.scale[h]
-        key, _ = _locate(lattice, point, digits)
-        for h in range(len(point)):
-            digits[h] += point[h] > 0.5
-            key += lattice.places[h] * (point[h] > 0.5)
-        node = _node(lattice.slots, key)
-        while node < 0:
-            h = _least_likely(digits, 0)
-            node, _ = _node_above(lattice, key, h, digits[h])
-            key, digits[h] = key - digits[h] * lattice.places[h], 0
-            node = _node(lattice.slots, key) if node < 0 else node
-        nodes[row] = node
+        top, key = 1e-300, 0
+        for h in range(len(digits)):
+            x = beliefs[row, factor, h] * inverse[h]
+            top = x if x > top else top
+        shrink = 1 / top
+        for h in range(len(digits)):
+            x = min(beliefs[row, factor, h] * inverse[h] * shrink, 1.0)
+            digit = _level_under(lattice, x)
+            digits[h] = digit + (2 * x > levels[np.uint64(digit)] + levels[np.uint64(digit + 1)])
+            key += digits[h] * lattice.places[h]
+        slot = _hash(key, len(memo))
+        if memo[slot, 0] != key:
+            memo[slot, 0], memo[slot, 1] = key, _stand_in(lattice, key, digits)
+        nodes[row] = nodes[row] * size + memo[slot, 1]

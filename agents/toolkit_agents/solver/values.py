@@ -33,27 +33,25 @@ class Values:
         self._rows = np.minimum(np.searchsorted(to_go, left), len(to_go) - 1)
         self._scales = (1 - problem.discount**left) / (1 - problem.discount ** to_go[self._rows])
 
-    def row(self, period: int) -> int:
-        """Past the horizon, play goes on as in the last period."""
-        return self._rows.item(min(period, len(self._rows) - 1))
-
-    def best_kits(self, period: int, beliefs: Floats) -> Ints:
-        """The best kit of the node nearest to each belief."""
+    def nearest(self, beliefs: Floats) -> Ints:
         nodes = np.zeros(len(beliefs), np.int64)
-        for axis, part in zip(self.axes, self._parts(beliefs), strict=True):
-            nodes = nodes * len(axis) + axis.nearest(part)
-        return self.kits[self.row(period)].take(nodes).astype(np.int64)
+        for factor, axis in enumerate(self.axes):
+            axis.append_nearest(nodes, beliefs, factor)
+        return nodes
+
+    def best_kits(self, period: int, nodes: Ints) -> Ints:
+        """Past the horizon, play goes on as in the last period."""
+        return self.kits[self._rows[min(period, len(self._rows) - 1)]].take(nodes).astype(np.int64)
 
     def regret(self, period: int, beliefs: Floats, kits: Ints | None = None) -> Floats:
         """The least regret from `period` on; with `kits`, its mean over what those would show first."""
         kits = np.zeros(len(beliefs), np.int64) if kits is None else kits
-        parts = zip(self.axes, self._parts(beliefs), strict=True)
-        rows = stack([axis.spread(part, axis.factor.view_of[kits]) for axis, part in parts])
-        regrets = self.regrets[self.row(period)]
+        parts = [np.array(beliefs[:, f, :width], order="C") for f, width in enumerate(self.model.widths)]
+        rows = stack(
+            [a.spread(part, a.factor.view_of[kits]) for a, part in zip(self.axes, parts, strict=True)]
+        )
+        regrets = self.regrets[self._rows[period]]
         return self._scales[period] * product_kernels.average_over_product(rows, self._sizes, regrets)
-
-    def _parts(self, beliefs: Floats) -> list[Floats]:
-        return [np.array(beliefs[:, f, :width], order="C") for f, width in enumerate(self.model.widths)]
 
 
 def solve_grid(grid: Grid, budget: Budget, report: Callable[[str], None]) -> tuple[float, Values]:
