@@ -116,6 +116,6 @@ def test_the_quick_reproduction(tmp_path):
     ]
     # A lead of 0.005 cannot be seen in 200 episodes.
     assert {claim.text for claim in claims if not claim.agrees} <= {"1-2: am beats adp, by"}
-    assert "http" not in page.read_text("utf-8")
+    assert "://" not in page.read_text("utf-8")
     with pytest.raises(ValueError, match="already holds"):
         reproduce(tmp_path, quick=True)
