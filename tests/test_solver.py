@@ -13,6 +13,7 @@ from slow_toolkit import random_problem
 from toolkit_agents.solver import enumeration, known_bracket, solve
 from toolkit_agents.solver.axis import Axis
 from toolkit_agents.solver.budget import Budget
+from toolkit_agents.solver.factoring import factored
 from toolkit_agents.solver.grid import Grid
 from toolkit_agents.solver.growth import Growth
 from toolkit_agents.solver.model import Model
@@ -151,10 +152,21 @@ def test_a_prior_far_outside_the_lattice():
     assert solve(problem, time_limit=1).upper >= once > 0
 
 
-def test_both_forms_of_a_problem_agree():
+def test_a_table_of_independent_tools_is_solved_as_they_are():
     problem = smooth_problem(1, "independent", horizon=12)
-    factored, joint = solve(problem), solve(problem.table, tolerance=0.01)
-    assert factored.lower <= joint.upper and joint.lower <= factored.upper and joint.width <= 0.01
+    assert [len(tool.prior) for tool in factored(problem.table).tools] == [2, 3]
+    assert solve(problem.table).upper == pytest.approx(solve(problem).upper, rel=1e-3)
+    assert isinstance(factored(load_problem("2-3").table), IndependentProblem)
+
+
+def test_a_table_that_is_nearly_independent_is_left_joint():
+    table = smooth_problem(1, "independent").table
+    nudge = 1e-6 * np.array([1, -1, -1, 1])  # it leaves each tool's own chances as they were
+    linked_states = table.replace(probabilities=table.probabilities + nudge)
+    linked_hypotheses = table.replace(prior=table.prior + np.insert(nudge, [2, 4], 0))
+    for problem in (linked_states, linked_hypotheses, load_problem("1-3")):
+        assert factored(problem) is problem
+    assert_holds(solve(linked_states), optimum(linked_states))
 
 
 def test_a_time_limit_gives_a_wider_bracket_that_still_holds():

@@ -117,6 +117,15 @@ def test_optimal_plays_a_plain_loop_as_it_plays_a_batch():
         batch.update(None, None, np.tile(observation, (2, 1)))
 
 
+def test_optimal_plays_independent_tools_written_as_a_table():
+    problem = load_problem("2-3", discount=0.5).table
+    found = compare(problem, ["optimal"], episodes=2000, bellman=True)
+    assert (
+        abs(found.bellman_gap("optimal").mean) < 0.005
+        and abs(found.gap("optimal")) < 4 * found["optimal"].stderr
+    )
+
+
 def test_a_policy_that_is_not_certified_is_not_called_optimal(monkeypatch):
     with pytest.raises(ValueError, match="too large for optimal"):
         make_agent("optimal", load_problem("tools-16"))

@@ -19,3 +19,4 @@ class Optimal(GridPolicy):
                 f"which is not within {WIDEST:.0%} of the upper bound, {bracket.upper:.4f}"
             )
         super().__init__(values)
+        self.problem = problem  # the solver may have worked on another form of it

@@ -30,7 +30,8 @@ from toolkit_agents.solver.bracket import (
     write_cache,
 )
 from toolkit_agents.solver.budget import Budget
-from toolkit_agents.solver.model import Model, has_grid
+from toolkit_agents.solver.factoring import factored
+from toolkit_agents.solver.model import MOST_HYPOTHESES, Model, has_grid
 from toolkit_agents.solver.search import Search
 from toolkit_agents.solver.values import Values
 from toolkit_gym.catalogue import load_problem
@@ -80,30 +81,18 @@ def solve(
     known = None if fresh else cached_bracket(toolkit)
     if known and (known.width <= tolerance or (default and _load(toolkit))):
         return known
-    search = Search(toolkit, tolerance, time_limit)
+    search = Search(factored(toolkit), tolerance, time_limit)
     with _stopped_by_ctrl_c(search.budget):
-        _run(search, progress, keep=default)
-    cache_bracket(toolkit, search.bracket)
+        _run(toolkit, search, progress, keep=default)
     return search.bracket.meet(known or search.bracket)
 
 
 def default_solution(problem: Problem, who: str) -> Solution:
     """The cached solution; if there is none, the problem is solved now. `who` needs it."""
     toolkit = toolkit_problem(problem, who)
-    if not has_grid(toolkit):
-        raise ValueError(
-            f"{toolkit.name} is too large for {who}: the solver's grid takes up to 10 independent tools, "
-            "and up to 39 hypotheses in a joint problem or in one tool"
-        )
-    solution = _latest.get(toolkit.fingerprint) or _load(toolkit)
-    if solution is None:
-        search = Search(toolkit, TOLERANCE, None)
-        solution = _run(search, progress=True, keep=True)
-        cache_bracket(toolkit, search.bracket)
-    if solution is None:
-        raise ValueError(
-            f"{toolkit.name} is too large for {who}: try a smaller discount or a shorter horizon"
-        )
+    solution = _latest.get(toolkit.fingerprint) or _load(toolkit) or _solve_for(who, toolkit)
+    if cached_bracket(toolkit) is None:
+        cache_bracket(toolkit, solution.bracket)
     _latest.clear()
     _latest[toolkit.fingerprint] = solution
     return solution
@@ -114,14 +103,27 @@ def _check_positive(value: object, what: str) -> None:
         raise ValueError(f"{what} must be a positive number, not {value!r}")
 
 
-def _run(search: Search, progress: bool, keep: bool) -> Solution | None:
+def _solve_for(who: str, problem: ToolkitProblem) -> Solution:
+    if not has_grid(factored(problem)):
+        raise ValueError(
+            f"{problem.name} is too large for {who}: the solver's grid takes up to 10 independent tools, "
+            f"and up to {MOST_HYPOTHESES} hypotheses in a joint problem or in one tool"
+        )
+    solution = _run(problem, Search(factored(problem), TOLERANCE, None), progress=True, keep=True)
+    if solution is None:
+        raise ValueError(f"{problem.name} is too large for {who}: try a shorter horizon")
+    return solution
+
+
+def _run(problem: ToolkitProblem, search: Search, progress: bool, keep: bool) -> Solution | None:
     with threadpool_limits(1):
         search.run(_reporter(search, progress))
+    cache_bracket(problem, search.bracket)
     if search.values is None:
         return None
     solution = Solution(search.bracket, search.values, search.policy_lower)
     if keep and not search.budget.stopped:
-        _save(solution)
+        _save(problem, solution)
     return solution
 
 
@@ -165,7 +167,7 @@ def _method() -> str:
     return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()
 
 
-def _save(solution: Solution) -> None:
+def _save(problem: ToolkitProblem, solution: Solution) -> None:
     values, data = solution.values, io.BytesIO()
     np.savez(
         data,
@@ -180,7 +182,7 @@ def _save(solution: Solution) -> None:
         regrets=values.regrets,
         kits=values.kits,
     )
-    write_cache(cache_file(values.model.problem, ".npz"), data.getvalue())
+    write_cache(cache_file(problem, ".npz"), data.getvalue())
 
 
 def _load(problem: ToolkitProblem) -> Solution | None:
@@ -192,7 +194,7 @@ def _load(problem: ToolkitProblem) -> Solution | None:
             return None
     except (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile, zlib.error):
         return None
-    model = Model(problem)
+    model = Model(factored(problem))
     keys = np.split(data["keys"], data["sizes"].cumsum()[:-1])
     axes = list(map(Axis, model.factors, data["steps"].tolist(), keys))
     values = Values(model, axes, data["to_go"], data["regrets"], data["kits"])
