@@ -5,6 +5,7 @@ from typing import Any
 import gymnasium
 import numpy as np
 from gymnasium.error import ResetNeeded
+from numpy import ndarray
 
 from toolkit_gym import rendering
 from toolkit_gym.arrays import Observations
@@ -12,8 +13,6 @@ from toolkit_gym.catalogue import load_problem
 from toolkit_gym.problem import Episode, Problem
 from toolkit_gym.randomness import new_keys
 from toolkit_gym.truth import Truth
-
-INT8 = np.dtype(np.int8)
 
 
 class ToolkitEnv(gymnasium.Env[np.ndarray, Any]):
@@ -56,7 +55,7 @@ class ToolkitEnv(gymnasium.Env[np.ndarray, Any]):
         self._world = self.problem.world(truth)
         self._episode: Episode | None = None
         self._period, self._horizon = 0, self.problem.horizon
-        self._checked: dict[bytes, int] = {}
+        self._checked: dict[Any, int] = {}
         self._blank = np.zeros(self.problem.observation_space.shape, np.float32)
         self._shown: tuple[Observations, float] | None = None
 
@@ -72,13 +71,16 @@ class ToolkitEnv(gymnasium.Env[np.ndarray, Any]):
         if self._episode is None:
             why = "the episode has ended" if self._period else "no episode has begun"
             raise ResetNeeded(f"{why}; call reset() before step()")
-        # Checking an action is a third of a step, so remember those of the action space's own type.
-        usual = type(action) is np.ndarray and action.dtype is INT8 and action.ndim == 1
-        choice = self._checked.get(action.tobytes()) if usual else None
+        # Checking an action is a third of a step, so those that passed are remembered.
+        flags = action.tolist() if type(action) is ndarray else action
+        try:
+            choice = self._checked.get(tuple(flags)) if type(flags) is list else None
+        except TypeError:  # nested lists
+            choice = None
         if choice is None:
             choice = self.problem.choice_of(action)
-            if usual and len(self._checked) < 4096:
-                self._checked[action.tobytes()] = choice
+            if type(flags) is list and len(self._checked) < 4096:
+                self._checked[tuple(np.asarray(flags).tolist())] = choice
         observation, reward, terminated = self._episode.step(choice)
         self._period += 1
         truncated = self._period == self._horizon and not terminated
