@@ -48,7 +48,7 @@ def command(
             f"upper  {bracket.upper:#.7g}  proven: no agent can expect more",
             f"lower  {bracket.lower:#.7g}  a policy earns this, {standing}",
             f"width  {bracket.width:.4%}, {'within' if closed else 'over'} the {100 * tolerance:g}% asked for"
-            + ("" if closed else "; a longer --time-limit may narrow it"),
+            + ("" if closed else ": it was stopped, or is too large (see --time-limit)"),
         ]
     if json:
         options.print_json(keys)
