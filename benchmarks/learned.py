@@ -15,7 +15,7 @@ from toolkit_gym import load_problem
 from toolkit_gym.catalogue import PAPER_DISCOUNTS, PAPER_PROBLEMS
 
 HEURISTICS = [name for name in PAPER_AGENTS if name != "ideal"]
-EPISODES = {0.9: 200_000, 0.96: 100_000, 0.99: 30_000}
+EPISODES = {0.9: 60_000, 0.96: 30_000, 0.99: 10_000}
 SIBLINGS = [name for name in BASELINES if name != "ppo"]
 
 

@@ -8,7 +8,7 @@ from toolkit_gym.problem import Problem
 
 WEIGHTS = Path(__file__).with_name("weights")
 
-# Each baseline's algorithm and observation. All other settings are the defaults of `train`.
+# Each baseline's algorithm and observation. benchmarks/remake_learned.py trains them.
 BASELINES = {
     "ppo": ("ppo", "belief"),
     "ppo-counts": ("ppo", "counts"),

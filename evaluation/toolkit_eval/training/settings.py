@@ -3,7 +3,15 @@
 from abc import abstractmethod
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, Field, NonNegativeInt, PositiveFloat, PositiveInt, ValidationError
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    Field,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+    ValidationError,
+)
 
 from toolkit_gym import checks
 from toolkit_gym.toolkit import ToolkitProblem
@@ -17,6 +25,7 @@ Observation = Literal["belief", "counts", "raw"]
 Envs = Annotated[int, Field(ge=1, le=65_536)]
 Share = Annotated[float, Field(ge=0, le=1)]
 Width = Annotated[int, Field(ge=1, le=4096)]
+Layers = Annotated[tuple[Width, ...], BeforeValidator(lambda given: [given] if type(given) is int else given)]
 
 
 class Settings(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
@@ -39,7 +48,7 @@ class Settings(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
     steps: PositiveInt = 4_000_000
     seed: Annotated[int, Field(ge=0, lt=1 << 32)] = 0
     envs: Envs
-    layers: tuple[Width, ...] = (64, 64)
+    layers: Layers = (64, 64)
     learning_rate: PositiveFloat
     evaluations: PositiveInt = 10
     validation_episodes: Annotated[int, Field(ge=2, le=1_000_000)] = 30_000
@@ -83,9 +92,10 @@ class PPOSettings(Settings, frozen=True):
 
 class RecurrentPPOSettings(PPOSettings, frozen=True):
     observation: Observation = "raw"
-    steps: PositiveInt = 2_000_000
+    steps: PositiveInt = 3_000_000
+    ent_coef: Share = 0.04
     envs: Envs = 512
-    layers: tuple[Width, ...] = (32,)
+    layers: Layers = (32,)
     lstm_size: Width = 32
 
 
