@@ -78,6 +78,12 @@ def test_saving_plotting_and_replaying(run, tmp_path):
     assert "already holds" in run(job)[0]
 
 
+def test_a_run_where_all_fail_leaves_its_folder_free(run, tmp_path):
+    (tmp_path / "failing.py").write_text(NOISY)
+    assert run("compare --episodes 2 --workers 1 -a failing.py:Broken --out saved")[0] == 1
+    assert run("compare --horizon 2 --episodes 2 -a am --out saved")[0] == 0
+
+
 def test_describe_and_tune(run):
     assert "first myopic kit, {safe}" in run(f"describe {EXAMPLES / 'problems' / 'two-tools.toml'}")[1]
     [tuned] = json.loads(run("tune 2-3 --discount 0.5 -a ssb --episodes 50 --workers 1 --json")[1])["agents"]

@@ -1,5 +1,6 @@
 import random
 import sys
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -8,6 +9,7 @@ import pytest
 from slow_toolkit import SlowProblem
 from toolkit_agents import Agent, BatchAgent, make_agent
 from toolkit_eval import compare
+from toolkit_eval.results import Optimum
 from toolkit_gym import JointProblem, load_problem
 
 SHORT = load_problem("2-3", discount=0.7)
@@ -132,6 +134,25 @@ def test_workers_change_nothing(tmp_path):
     for name in one:
         assert one[name].returns.tolist() == two[name].returns.tolist()
         assert one[name].period_means.tolist() == two[name].period_means.tolist()
+
+
+def test_sampling_the_action_space_is_repeatable():
+    class Sampler(Agent):
+        def __init__(self, problem):
+            self.problem, self.space = problem, problem.action_space
+
+        def act(self, observation):
+            return self.space.sample() | self.problem.action_space.sample()
+
+    agents = {"class": Sampler, "copy": Sampler(SHORT.replace())}
+    runs = [compare(SHORT, agents, episodes=20) for _ in range(2)]
+    assert len({result[name].returns.tobytes() for result in runs for name in agents}) == 1
+
+
+def test_a_wide_bracket_does_not_pass_for_the_optimum():
+    result = compare(SHORT, ["am"], episodes=5)
+    assert "at most" in str(replace(result, optimum=Optimum(3, 5)))
+    assert "at most" not in str(replace(result, optimum=Optimum(4.99, 5)))
 
 
 def test_the_callers_random_state_is_left_alone():

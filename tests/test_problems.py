@@ -66,6 +66,7 @@ def test_a_changed_cost_changes_the_name():
     assert load_problem("Toolkit-Model2-v0", cost=3).name == "2-3"
     assert load_problem("2-2", cost=3).fingerprint == load_problem("2-3").fingerprint
     assert load_problem("2-2", cost=2.5).name == "2-2 with cost 2.5"
+    assert load_problem("2-2").replace(cost=3).replace(cost=4).name == "2-2 (changed)"
 
 
 def test_the_fingerprint_ignores_names_and_nothing_else():
@@ -140,6 +141,8 @@ def test_a_hopeless_search_stops_at_its_limit():
 def test_any_utility_and_cost():
     problem = JointProblem(**COIN, utility=sum, cost=lambda kit: len(kit) ** 2)
     assert problem.rewards.tolist() == [[0, 0], [4, 4], [9, 0], [11, 2]]
+    with pytest.raises(ValueError, match="build it again"):
+        problem.replace(cost=1)
 
 
 def test_own_partitions_show_the_cell():
@@ -165,6 +168,7 @@ THREE = {"states": [[1, 1, 1], [2, 2, 2]], "probabilities": [[0.5, 0.5]], "prior
         ({"partition": lambda v, kit: v[0] if len(kit) == 3 else 0}, r"constant on a cell, but \{1\} pays"),
         ({"cost": None, "reward": lambda v, kit: v[0]}, r"constant on a cell, but \{\} pays"),
         ({"cost": None}, "either a cost"),
+        ({"probabilities": [0.5, 0.5]}, "list of lists"),
         ({"cost": -1}, "must not be negative"),
         ({"cost": [1, 2]}, "list of 3 numbers"),
         ({"prior": [0.9]}, "prior must sum to 1, not 0.9"),

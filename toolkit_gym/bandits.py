@@ -116,8 +116,7 @@ class BanditProblem(Problem):
     def period_weights(self) -> Floats:
         return checks.read_only(np.ones(self.horizon)) if self.discount == 1 else super().period_weights
 
-    @property
-    def action_space(self) -> spaces.Discrete:
+    def new_action_space(self) -> spaces.Discrete:
         return spaces.Discrete(self.n_tools)
 
     @property

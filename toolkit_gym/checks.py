@@ -4,7 +4,7 @@ import difflib
 import math
 import reprlib
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from numbers import Integral, Real
 from typing import Any
 
@@ -56,6 +56,13 @@ def distribution(value: Any, what: str, length: int | None = None) -> Floats:
         raise ValueError(f"{what} must sum to 1, not {total:.8g}")
     # Rescaling what already sums to 1 would move its last digits, and with them the problem's hash.
     return array if abs(total - 1) < 1e-12 else read_only(array / total)
+
+
+def rows(probabilities: Any, owner: str) -> int:
+    """The number of hypotheses in a table of probabilities."""
+    if not isinstance(probabilities, Collection) or any(isinstance(row, Real) for row in probabilities):
+        raise ValueError(f"the probabilities of {owner} must be a list of lists, one for each hypothesis")
+    return len(probabilities)
 
 
 def names(value: Iterable[Any] | None, what: str, length: int) -> tuple[str, ...]:

@@ -50,7 +50,10 @@ class ToolkitEnv(gymnasium.Env[np.ndarray, Any]):
         **settings: Any,
     ) -> None:
         self.problem = load_problem(problem, **settings)
-        self.action_space, self.observation_space = self.problem.action_space, self.problem.observation_space
+        self.action_space, self.observation_space = (
+            self.problem.new_action_space(),
+            self.problem.observation_space,
+        )
         self.render_mode = rendering.checked_mode(render_mode)
         self._world = self.problem.world(truth)
         self._episode: Episode | None = None

@@ -43,7 +43,7 @@ class Tool:
         self.cost = float(checks.numbers(cost, f"the cost of {tool}", ()))
         self.values = checks.numbers(values, f"the values of {tool}", (None,))
         checks.distinct_as_float32(self.values, tool)
-        self.prior = checks.distribution(prior, f"the prior of {tool}", len(probabilities))
+        self.prior = checks.distribution(prior, f"the prior of {tool}", checks.rows(probabilities, tool))
         if max(len(self.values), len(self.prior)) > MOST_PER_TOOL:
             raise ValueError(f"{tool} can have at most {MOST_PER_TOOL} values and {MOST_PER_TOOL} hypotheses")
         self.hypothesis_names = checks.names(hypothesis_names, f"hypothesis names of {tool}", len(self.prior))
@@ -115,6 +115,9 @@ class IndependentProblem(ToolkitProblem):
             costs = joint.tool_costs(changes.pop("cost"), self.n_tools)
             changes["tools"] = [t.definition() | {"cost": c} for t, c in zip(self.tools, costs, strict=True)]
         return super().replace(**changes)
+
+    def _settable(self) -> list[str]:
+        return ["cost", *super()._settable()]
 
     @cached_property
     def table(self) -> joint.JointProblem:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Hashable, Sequence
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from gymnasium import spaces
@@ -72,7 +72,7 @@ class JointProblem(ToolkitProblem):
         self._set_cells(partition)
 
     def _set_hypotheses(self, probabilities: Any, prior: Any, names: Sequence[str | None] | None) -> None:
-        self.prior = checks.distribution(prior, "the prior", len(probabilities))
+        self.prior = checks.distribution(prior, "the prior", checks.rows(probabilities, self.name))
         self._hypothesis_names = checks.names(names, "hypothesis names", len(self.prior))
         rows = [
             checks.distribution(row, f"the probabilities of hypothesis {name!r}", len(self.states))
@@ -141,6 +141,14 @@ class JointProblem(ToolkitProblem):
             np.bincount(self.cell_of.ravel(), np.tile(row, len(labels)), cells) for row in self.probabilities
         ]
         self.likelihood = checks.read_only(np.stack(likelihood, axis=1))
+
+    def replace(self, **changes: Any) -> Self:
+        if self.costs is None and changes.keys() & {"cost", "states"} and "reward" not in changes:
+            raise ValueError(
+                f"{self.name} keeps only the table of rewards that its functions gave; "
+                "build it again to change its cost or states"
+            )
+        return super().replace(**changes)
 
     def definition(self) -> dict[str, Any]:
         return (

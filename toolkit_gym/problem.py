@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from toolkit_gym.truth import Truth
 
 LONGEST_HORIZON = 1_000_000
+CHANGED = " (changed)"
 
 
 def default_horizon(discount: float) -> int:
@@ -64,10 +65,14 @@ class Problem(ABC):
         """The problem as tables over all kits, states and hypotheses."""
         raise ValueError(f"{self.name} is not a toolkit problem, so it has no table of kits and states")
 
-    @property
-    @abstractmethod
+    @cached_property
     def action_space(self) -> spaces.Space:
-        """A new space on each call, since a space carries its own random generator."""
+        """The one that agents share. The harness seeds it, so that `sample()` is repeatable."""
+        return self.new_action_space()
+
+    @abstractmethod
+    def new_action_space(self) -> spaces.Space:
+        """For an environment, since a space carries its own random generator."""
 
     @property
     @abstractmethod
@@ -111,11 +116,20 @@ class Problem(ABC):
         return _digest([self.model_fingerprint, self.discount, self.horizon])
 
     def replace(self, **changes: Any) -> Self:
-        """A copy with some constructor keywords changed."""
+        """A copy with some constructor keywords changed. If it is another model, its name says so."""
         definition = self.definition()
         for keyword in changes.keys() - definition.keys():
-            raise checks.unknown(f"setting of {self.name}:", keyword, definition)
-        return type(self)(**definition | changes)
+            raise checks.unknown(f"setting of {self.name}:", keyword, self._settable())
+        changed = type(self)(**definition | changes)
+        if "name" not in changes and changed.model_fingerprint != self.model_fingerprint:
+            changed.name = self.name.removesuffix(CHANGED) + CHANGED
+        return changed
+
+    def _settable(self) -> list[str]:
+        return list(self.definition())
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        return self
 
     def __reduce__(self) -> tuple[Any, ...]:
         # Send the definition, not the tables, and build those once in each worker.

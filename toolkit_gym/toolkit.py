@@ -49,8 +49,7 @@ class ToolkitProblem(Problem):
     def full_kit(self) -> int:
         return (1 << self.n_tools) - 1
 
-    @property
-    def action_space(self) -> spaces.MultiBinary:
+    def new_action_space(self) -> spaces.MultiBinary:
         return spaces.MultiBinary(self.n_tools)
 
     def _space_showing(self, values: Floats) -> spaces.Box:

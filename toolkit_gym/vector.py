@@ -43,7 +43,7 @@ class ToolkitVectorEnv(VectorEnv):
     ) -> None:
         self.num_envs = checks.whole_number(num_envs, "num_envs", most=MOST_ENVS)
         self.problem = load_problem(problem, **settings)
-        self.single_action_space = self.problem.action_space
+        self.single_action_space = self.problem.new_action_space()
         self.single_observation_space = self.problem.observation_space
         self.action_space = batch_space(self.single_action_space, self.num_envs)
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)

@@ -114,4 +114,6 @@ def parse_parameters(text: str | None) -> dict[str, Any]:
 
 
 def _copy_of(agent: Agent | BatchAgent, problem: Problem) -> Agent | BatchAgent:
-    return copy.deepcopy(agent)
+    # The copy gets this very problem, whose action space the harness has seeded.
+    own = getattr(agent, "problem", problem)
+    return copy.deepcopy(agent, {id(own): problem, id(own.action_space): problem.action_space})

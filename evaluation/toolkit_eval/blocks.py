@@ -22,7 +22,7 @@ from toolkit_gym.truth import Truth
 BATCH_BLOCK = 2500
 PLAIN_BLOCK = 100  # plain agents are slow, and small blocks share them out evenly
 
-_WORLD_STREAM, _AGENT_STREAM, _GLOBAL_STREAM = range(3)
+_WORLD_STREAM, _AGENT_STREAM, _GLOBAL_STREAM, _SPACE_STREAM = range(4)
 
 ProbeMaker = Callable[[Problem, int], Probe]
 
@@ -73,6 +73,7 @@ class Block:
         try:
             self.agent.load()  # a file's top level runs once in a process, so keep it off the seeded stream
             with threadpool_limits(1), _seeded_globals(self._stream(_GLOBAL_STREAM)):
+                self.problem.action_space.seed(int(self._stream(_SPACE_STREAM).generate_state(1)[0]))
                 agent = self.agent.build(self.problem)
                 probes = [make(self.problem, self.count) for make in self.probes]
                 return Outcome(

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from toolkit_agents.specs import resolve
 from toolkit_eval.blocks import Failure, ProbeMaker
 from toolkit_eval.harness import Run
 from toolkit_eval.loop import Columns
@@ -16,7 +17,14 @@ def rerun(result: Comparison, name: str, probe: ProbeMaker, wanted: range, agent
     A loaded result holds no code, so its agent is found again from `agent`, or else from its name.
     """
     recorded = result[name].returns
-    agents = {name: result.specs.get(name, name) if agent is None else agent}
+    if agent is None and name not in result.specs:
+        try:
+            agent = resolve(name, result.problem)
+        except ValueError as error:
+            raise ValueError(
+                f"a saved result holds no code; in Python, pass the agent as agent= ({error})"
+            ) from None
+    agents = {name: result.specs[name] if agent is None else agent}
     run = Run(
         result.problem, agents, episodes=result.episodes, seed=result.seed, truth=result.truth, probes=[probe]
     )
@@ -33,5 +41,8 @@ def rerun(result: Comparison, name: str, probe: ProbeMaker, wanted: range, agent
         raise ValueError(f"{name} failed: {run.failures[name].message}")
     columns = {key: np.concatenate([piece[key] for piece in pieces]) for key in pieces[0]}
     if not np.allclose(columns["returns"], recorded[wanted.start : wanted.stop], rtol=1e-9, atol=1e-12):
-        raise ValueError(f"{name} does not play as it did in this result; has its code or a default changed?")
+        raise ValueError(
+            f"{name} does not play as it did in this result; "
+            "it or a default has changed, or it draws from a generator that the harness does not seed"
+        )
     return columns

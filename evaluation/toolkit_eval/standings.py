@@ -4,6 +4,12 @@ from toolkit_eval.results import AgentResult, Comparison
 from toolkit_eval.statistics import half_width
 from toolkit_eval.tables import Cell, Number, Table
 
+COLUMNS = [
+    *["rank", "agent", "mean", "±", "vs leader", "± paired", "gap", "gap %", "Bellman gap", "± Bellman"],
+    *["hit rate", "raw mean", "cut off", "parameters"],
+]
+LOOSE = 0.01  # the upper end of a wider bracket must not pass for the optimum
+
 
 def describe_run(result: Comparison) -> str:
     problem = result.problem
@@ -19,35 +25,19 @@ def standings(result: Comparison) -> Table:
     ranked = result.ranked()
     rows = [{"rank": rank} | _row(result, agent, ranked[0]) for rank, agent in enumerate(ranked, 1)]
     bound = "bound" if result.truth is None else "unranked"
+    loose = result.optimum and result.optimum.upper - result.optimum.lower > LOOSE * abs(result.optimum.upper)
     if result.optimum:
-        rows.append({"rank": "bound", "agent": "optimum", "mean": Number(result.optimum.upper, ".4f")})
+        label = "optimum, at most" if loose else "optimum"
+        rows.append({"rank": "bound", "agent": label, "mean": Number(result.optimum.upper, ".4f")})
     rows += [{"rank": bound} | _row(result, agent, None) for agent in result.values() if agent.sees_states]
     if result.clairvoyant:
         mean, stderr = result.clairvoyant
         rows.append({"rank": "bound", "agent": "clairvoyant", "mean": Number(mean, ".4f")})
         rows[-1] |= {"±": Number(1.96 * stderr, ".4f")} if stderr else {}
-    keys = [
-        "rank",
-        "agent",
-        "mean",
-        "±",
-        "vs leader",
-        "± paired",
-        "gap",
-        "gap %",
-        "Bellman gap",
-        "± Bellman",
-        "hit rate",
-        "raw mean",
-        "parameters",
-    ]
-    keys = [
-        key
-        for key in dict.fromkeys([*keys, *(key for row in rows for key in row)])
-        if any(row.get(key) for row in rows)
-    ]
+    keys = [key for key in COLUMNS if any(row.get(key) for row in rows)]
+    heads = [f"{key}, at most" if loose and "gap" in key else key for key in keys]
     return Table(
-        describe_run(result), keys, [[row.get(key, "") for key in keys] for row in rows], _notes(result)
+        describe_run(result), heads, [[row.get(key, "") for key in keys] for row in rows], _notes(result)
     )
 
 

@@ -27,6 +27,8 @@ FORMS = {
 
 def claim_folder(folder: Path, *names: str) -> None:
     """Make the folder, unless writing these files to it would overwrite something."""
+    if folder.is_file():
+        raise ValueError(f"{folder} is a file, not a folder")
     for name in names:
         if (folder / name).exists():
             raise ValueError(f"{folder} already holds {name}; choose another folder")

@@ -79,6 +79,8 @@ def _show(result: "Comparison", by_hypothesis: bool, json: bool) -> None:
 def _write(result: "Comparison", plot: Path | None, out: Path | None, tensorboard: Path | None) -> None:
     import toolkit_eval
 
+    if not result:  # every agent failed; leave the folders free for the next try
+        return
     if out:
         toolkit_eval.save_result(result, out)
         print(f"The report is {toolkit_eval.write_report(result, out)}")

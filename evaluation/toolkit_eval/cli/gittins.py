@@ -55,8 +55,12 @@ def command(
     Give the state as --wins and --losses, as --draws, or as --total and --n. Lists such as 1,2,5 and ranges
     such as 1:10 or 0:1:0.25 make a table.
     """
+    from toolkit_agents.gittins import PROCESSES
     from toolkit_eval import gittins_tables as tables
+    from toolkit_gym import checks
 
+    if process not in PROCESSES:
+        raise checks.unknown("process", process, PROCESSES)
     plain = any(given is not None for given in (wins, losses, draws))
     if plain and discount is None and horizon is None and not process.endswith("target"):
         discount = PLAIN_DISCOUNT
