@@ -1,6 +1,9 @@
 """Users' own stable-baselines3 models: the adapter, the agent and the callback."""
 
 import copy
+import re
+import runpy
+from pathlib import Path
 
 import gymnasium as gym
 import numpy as np
@@ -197,3 +200,18 @@ def test_the_callback_keeps_the_best_model_and_does_not_disturb_training(tmp_pat
     assert [evaluation.steps for evaluation in callback.evaluations] == [128, 256, 384]
     kept = compare(PROBLEM, [PPO.load(tmp_path / "new" / "best")], episodes=100, seed=callback.seed)["PPO"]
     assert kept.mean == max(evaluation.mean for evaluation in callback.evaluations)
+
+
+def test_the_code_in_the_docs_runs(tmp_path, monkeypatch, capsys):
+    """Blocks marked `py` need torch, so the test of all pages leaves them to this one."""
+    page = (Path(__file__).parents[1] / "docs" / "training.md").read_text(encoding="utf-8")
+    monkeypatch.chdir(tmp_path)
+    exec("\n".join(re.findall(r"```py(?:thon)?\n(.*?)```", page, re.DOTALL)), {})
+    output = capsys.readouterr().out
+    assert "runs/counts" in output and "mine" in output and Path("best.zip").exists()
+
+
+def test_the_example_learns(capsys):
+    runpy.run_path(str(Path(__file__).parents[1] / "examples" / "train_with_sb3.py"))
+    output = capsys.readouterr().out
+    assert output.index("my ppo") < output.index("ssb")

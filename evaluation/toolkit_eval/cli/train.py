@@ -48,7 +48,7 @@ def command(
     if json:
         options.print_json(record.model_dump() | {"folder": str(out), "best": best.model_dump()})
         return
-    gap = "" if best.gap is None else f", {best.gap:.4f} below the optimum"
+    gap = "" if best.gap is None else f"; the optimum is {best.mean + best.gap:.4f}"
     scenario = f"{loaded.name} at discount {loaded.discount}"
     print(f"Trained {algorithm} on {scenario} in {record.cpu_seconds:.0f} CPU seconds.")
     print(f"Best on validation, at step {best.steps:,}: {best.mean:.4f} (s.e. {best.stderr:.4f}){gap}.")
