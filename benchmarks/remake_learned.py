@@ -16,8 +16,6 @@ from toolkit_eval.training.folder import RunFolder
 from toolkit_gym import load_problem
 from toolkit_gym.catalogue import PAPER_DISCOUNTS, PAPER_PROBLEMS
 
-CHANGES = {"recurrent-ppo": {"steps": 1_000_000}}  # about a minute a run, like the others
-
 
 def main(
     baselines: Annotated[list[str] | None, typer.Argument(help="By default all.")] = None,
@@ -32,8 +30,7 @@ def main(
                 folder = RunFolder(runs / f"{stem}_seed{seed}")
                 if not folder.read_progress().finished:
                     problem = load_problem(name, discount=discount)
-                    changes = {"observation": observation, "seed": seed} | CHANGES.get(baseline, {})
-                    train(algorithm, problem, folder.path, progress=False, **changes)
+                    train(algorithm, problem, folder.path, progress=False, observation=observation, seed=seed)
                 record = folder.read_progress()
                 print(f"{folder.path.name}: {record.cpu_seconds:.0f} CPU seconds, {record.best}", flush=True)
                 if seed == 0:

@@ -177,7 +177,7 @@ def test_a_full_disk_loses_nothing(monkeypatch, played):
     monkeypatch.setattr(Path, "open", open_until_full)
     with pytest.raises(OSError, match=r"cannot write run.*No space left"):
         run()
-    assert not list(Path("run").rglob("*.part"))
+    assert not list(Path("run").rglob(".draft-*"))
     played.clear()
     resumed = run().to_json()
     assert len(played) == 2  # the piece that was lost, and one to check that the agent is the same

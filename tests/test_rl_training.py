@@ -154,7 +154,7 @@ def test_an_interrupted_run_goes_on_from_its_checkpoint(tmp_path, monkeypatch, a
         train(algorithm, PROBLEM, tmp_path, seed=1, **BRIEF)
     with pytest.raises(ValueError, match="holds a run on another problem"):
         train(algorithm, PROBLEM.replace(cost=2), tmp_path, **BRIEF)
-    with FileLock(tmp_path / ".lock"), pytest.raises(ValueError, match="another process is training"):
+    with FileLock(tmp_path / ".lock"), pytest.raises(ValueError, match="another toolkit-gym command"):
         train(algorithm, PROBLEM, tmp_path, **BRIEF)
     assert contents(tmp_path) == before
 

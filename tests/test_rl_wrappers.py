@@ -158,6 +158,18 @@ def test_the_shaped_reward_matches_values_worked_out_by_hand(shared):
     assert envs.step(np.tile([1, 0], (200, 1)))[1] == pytest.approx(4 - (4 * (1 - belief) + 8.1 * belief))
 
 
+def test_the_shaped_reward_of_many_tools_tracks_the_clairvoyant_value():
+    problem = load_problem("tools-8")
+    envs = ShapedRewards(ToolkitVectorEnv(300, problem), problem)
+    envs.reset(seed=0)
+    for _ in range(40):
+        envs.step(np.ones((300, 8)))
+    par = -envs.step(np.zeros((300, 8)))[1]  # the empty kit pays 0
+    best = problem.table.expected_rewards.max(axis=1)[envs.env._simulation.hypotheses()]
+    assert np.corrcoef(par, best)[0, 1] > 0.8
+    assert par.mean() == pytest.approx(best.mean(), abs=4 * np.std(par - best) / math.sqrt(300))
+
+
 def test_restarts_weight_periods_as_the_discount_does():
     envs = RandomRestarts(ToolkitVectorEnv(20_000, load_problem("2-2"), autoreset_mode="Disabled"), 0.5)
     envs.reset(seed=0)

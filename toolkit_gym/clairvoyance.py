@@ -33,12 +33,19 @@ def of_independent_tools(problem: IndependentProblem) -> Clairvoyance:
 
 
 def _sampled(problem: IndependentProblem) -> Clairvoyance:
-    """Fit w*ₙ by a sum of one term for each tool, whose mean is known, on draws that no episode uses."""
+    reward, effects = additive_fit(problem)
+    return Clairvoyance(reward, lambda hypotheses: effects[np.arange(len(effects)), hypotheses].sum(axis=1))
+
+
+def additive_fit(problem: IndependentProblem) -> tuple[Estimate, Floats]:
+    """w*ₙ as its prior mean plus a term for each tool's hypothesis, from draws that no episode uses.
+
+    Each tool's terms have mean exactly 0 under its prior.
+    """
     rng = np.random.default_rng(0)
     draws = np.stack([rng.choice(len(tool.prior), SAMPLES, p=tool.prior) for tool in problem.tools], axis=1)
     best = np.concatenate([best_rewards(problem, piece) for piece in np.array_split(draws, 10)])
-    width = problem.factor_priors.shape[1]
-    centred = best - best.mean()
+    width, centred = problem.factor_priors.shape[1], best - best.mean()
     effects = np.array(
         [
             np.bincount(column, centred, width) / np.maximum(np.bincount(column, None, width), 1)
@@ -46,9 +53,5 @@ def _sampled(problem: IndependentProblem) -> Clairvoyance:
         ]
     )
     effects -= (effects * problem.factor_priors).sum(axis=1, keepdims=True)
-
-    def luck(hypotheses: Ints) -> Floats:
-        return effects[np.arange(problem.n_tools), hypotheses].sum(axis=1)
-
-    rest = best - luck(draws)
-    return Clairvoyance(Estimate(float(rest.mean()), float(rest.std(ddof=1) / SAMPLES**0.5)), luck)
+    rest = best - effects[np.arange(len(effects)), draws].sum(axis=1)
+    return Estimate(float(rest.mean()), float(rest.std(ddof=1) / SAMPLES**0.5)), effects

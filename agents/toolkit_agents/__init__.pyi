@@ -7,8 +7,8 @@ from .heuristics import BayesianUCBx as BayesianUCBx
 from .heuristics import HarmonicSampling as HarmonicSampling
 from .heuristics import Ideal as Ideal
 from .heuristics import ThompsonSampling as ThompsonSampling
+from .index_myopia import IndexMyopia as IndexMyopia
 from .model_free import RandomAgent as RandomAgent
 from .model_free import SimpleSetBased as SimpleSetBased
 from .posterior import Posterior as Posterior
 from .specs import make_agent as make_agent
-from .index_myopia import IndexMyopia as IndexMyopia

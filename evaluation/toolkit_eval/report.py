@@ -12,9 +12,10 @@ from matplotlib.figure import Figure
 
 from toolkit_eval import analysis, plots
 from toolkit_eval import analysis_tables as tables
+from toolkit_eval.files import claim_folder
 from toolkit_eval.results import Comparison
 from toolkit_eval.standings import describe_run, hypothesis_table, standings
-from toolkit_eval.storage import PAGE, REPORT_FILES, TABLES, claim_folder
+from toolkit_eval.storage import PAGE, REPORT_FILES, TABLES
 from toolkit_eval.tables import Table
 
 

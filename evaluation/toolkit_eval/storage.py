@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from toolkit_eval.blocks import Failure
+from toolkit_eval.files import claim_folder
 from toolkit_eval.results import FORMAT, AgentResult, Comparison, Optimum
 from toolkit_gym.problem import Estimate
 from toolkit_gym.truth import Truth
@@ -23,16 +24,6 @@ FORMS = {
     "IndependentProblem": "toolkit_gym.independent",
     "BanditProblem": "toolkit_gym.bandits",
 }
-
-
-def claim_folder(folder: Path, *names: str) -> None:
-    """Make the folder, unless writing these files to it would overwrite something."""
-    if folder.is_file():
-        raise ValueError(f"{folder} is a file, not a folder")
-    for name in names:
-        if (folder / name).exists():
-            raise ValueError(f"{folder} already holds {name}; choose another folder")
-    folder.mkdir(parents=True, exist_ok=True)
 
 
 def save_result(result: Comparison, folder: str | os.PathLike[str]) -> None:

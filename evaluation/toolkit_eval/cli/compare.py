@@ -41,6 +41,7 @@ def command(
 ) -> None:
     """Rank agents by discounted return on the same episodes."""
     from toolkit_eval import storage
+    from toolkit_eval.files import claim_folder
     from toolkit_eval.harness import Run, complete
     from toolkit_gym import load_problem
 
@@ -52,7 +53,7 @@ def command(
                 "--by-hypothesis needs a truth that stays the same, among at most 256 hypotheses"
             )
         if out:
-            storage.claim_folder(out, *storage.RESULT_FILES, *storage.REPORT_FILES)
+            claim_folder(out, *storage.RESULT_FILES, *storage.REPORT_FILES)
         if workers is None and episodes <= 1000 and all(agent.spec.built_in for agent in run.agents.values()):
             workers = 1  # starting processes would take longer than the job
         [result] = complete([run], options.worker_count(workers), progress=True)

@@ -9,12 +9,13 @@ from typing import Any
 
 import numpy as np
 
+from toolkit_eval.files import locked, write_whole
 from toolkit_eval.leaderboard import pages
 from toolkit_eval.leaderboard.ranking import above_bound
 from toolkit_eval.leaderboard.views import headline_view
 from toolkit_eval.suites.entry import Entry, Headline
 from toolkit_eval.suites.folder import finished_entries
-from toolkit_eval.suites.stored import FORMAT, file_name_for, locked, write_whole
+from toolkit_eval.suites.stored import FORMAT, file_name_for
 from toolkit_eval.suites.suite import SUITES, Suite, load_suite
 from toolkit_gym import checks
 

@@ -8,11 +8,12 @@ from typing import NamedTuple
 
 from toolkit_eval import plots
 from toolkit_eval.analysis_tables import means_table
+from toolkit_eval.files import claim_folder
 from toolkit_eval.paper import tables
 from toolkit_eval.paper.claims import Claim, check_claims, claims_table
 from toolkit_eval.paper.experiments import QUICK, Experiments, Sizes, run_experiments
 from toolkit_eval.report import Section, write_page
-from toolkit_eval.storage import REPORT_FILES, claim_folder
+from toolkit_eval.storage import REPORT_FILES
 from toolkit_gym.catalogue import PAPER_PROBLEMS
 
 

@@ -15,9 +15,10 @@ from pathlib import Path
 import numpy as np
 
 from toolkit_eval.blocks import Block, Outcome
+from toolkit_eval.files import locked, write_whole
 from toolkit_eval.suites.entry import Entry
 from toolkit_eval.suites.identity import Identity
-from toolkit_eval.suites.stored import Document, digest, file_name_for, locked, write_whole
+from toolkit_eval.suites.stored import Document, digest, file_name_for
 from toolkit_eval.suites.suite import Suite
 
 

@@ -1,16 +1,14 @@
-"""Files that are whole or absent, and JSON that is checked as it is read."""
+"""JSON files that are checked as they are read, and their names."""
 
 import json
-import os
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
 from hashlib import sha256
 from pathlib import Path
 from typing import Any, Literal, Self
 
-from filelock import FileLock, Timeout
 from pydantic import BaseModel, ConfigDict, ValidationError
+
+from toolkit_eval.files import write_whole
 
 FORMAT = 1
 LARGEST_FILE = 4 << 20  # bytes
@@ -46,37 +44,6 @@ class Document(Record):
         # A list of numbers takes one line. A line break in a string is escaped, so none can match.
         text = re.sub(r"\[\n[-+.,\de\s]+\]", lambda numbers: json.dumps(json.loads(numbers[0])), text)
         write_whole(path, f"{text}\n".encode())
-
-
-def write_whole(path: Path, content: bytes, *, sync: bool = True) -> None:
-    """Callers hold their folder's lock, so one name will do for the unfinished file."""
-    unfinished = path.with_name(f".{path.name}.part")
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with unfinished.open("wb") as file:
-            file.write(content)
-            if sync:
-                file.flush()
-                os.fsync(file.fileno())
-        unfinished.replace(path)
-    except OSError as error:
-        if unfinished.exists():
-            unfinished.unlink()
-        raise OSError(error.errno, f"cannot write {path}: {error.strerror}") from None
-
-
-@contextmanager
-def locked(folder: Path, patience: float = 0) -> Iterator[None]:
-    """Make the folder, and keep other processes out of it. The system frees the lock of one that dies."""
-    if folder.exists() and not folder.is_dir():
-        raise ValueError(f"{folder} is a file, not a folder")
-    folder.mkdir(parents=True, exist_ok=True)
-    try:
-        held = FileLock(folder / ".lock").acquire(timeout=patience)
-    except Timeout:
-        raise ValueError(f"another toolkit-gym command is writing to {folder}") from None
-    with held:
-        yield
 
 
 def file_name_for(name: str) -> str:

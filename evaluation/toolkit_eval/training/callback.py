@@ -7,8 +7,9 @@ from stable_baselines3.common.callbacks import BaseCallback
 
 from toolkit_agents.agent import BatchAgent
 from toolkit_agents.learned.sb3_agent import SB3Agent
+from toolkit_eval.files import replacing
 from toolkit_eval.harness import compare
-from toolkit_eval.training.folder import Evaluation, replacing
+from toolkit_eval.training.folder import Evaluation
 from toolkit_eval.training.settings import VALIDATION_SEED
 from toolkit_gym import checks
 from toolkit_gym.catalogue import load_problem

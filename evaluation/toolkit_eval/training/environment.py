@@ -10,6 +10,8 @@ from toolkit_agents.learned.wrappers import VectorBeliefObservations, VectorCoun
 from toolkit_agents.posterior import Posterior
 from toolkit_eval.training.settings import MOST_LISTED_TOOLS, Settings
 from toolkit_gym.arrays import Floats, Ints
+from toolkit_gym.clairvoyance import additive_fit, best_rewards
+from toolkit_gym.independent import IndependentProblem
 from toolkit_gym.toolkit import ToolkitProblem
 from toolkit_gym.vector import ToolkitVectorEnv
 from toolkit_gym.wrappers import VectorDiscreteActions, VectorMultiDiscreteActions
@@ -42,8 +44,8 @@ class RandomRestarts(VectorWrapper):
 class ShapedRewards(VectorWrapper):
     """Pays w(π, K) − Σₙ πₙ wₙ(K*ₙ): the kit's expected reward, less the belief's clairvoyant value.
 
-    The second term is linear in π, so its mean is the same under every policy. Where there are too many
-    hypotheses to list, the first myopic kit's reward under the prior stands in for it.
+    The second term is linear in π, so its mean is the same under every policy. Where the tools stay
+    factored, a sum of one term for each tool stands in for it, which is linear in π too.
 
     If `env` already keeps a posterior over `problem.fast_form`, pass it as `kept`.
     """
@@ -52,10 +54,11 @@ class ShapedRewards(VectorWrapper):
         super().__init__(env)
         self._problem = form = problem.fast_form
         self._posterior, self._is_own = kept or Posterior(form, self.num_envs), kept is None
-        self._best: Floats | None = None
-        if len(form.factor_priors) == 1:
-            hypotheses = np.arange(form.n_hypotheses)[:, None]
-            self._best = form.kit_values_under(hypotheses, form.best_kits_under(hypotheses))
+        if isinstance(form, IndependentProblem):
+            reward, effects = additive_fit(form)
+            self._best = (effects + reward.mean / form.n_tools).ravel()
+        else:
+            self._best = best_rewards(form, np.arange(form.n_hypotheses)[:, None])
 
     def reset(self, *, seed: Any = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
         if self._is_own:
@@ -71,8 +74,7 @@ class ShapedRewards(VectorWrapper):
 
     def _shaped(self, kits: Ints) -> Floats:
         beliefs = self._posterior.beliefs
-        par = self._problem.prior_kit_reward if self._best is None else beliefs[:, 0] @ self._best
-        return self._problem.kit_values(beliefs, kits) - par
+        return self._problem.kit_values(beliefs, kits) - beliefs.reshape(len(beliefs), -1) @ self._best
 
 
 class ScaledRewards(VectorWrapper):

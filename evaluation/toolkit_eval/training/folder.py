@@ -8,10 +8,10 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any, Literal
 
-from filelock import FileLock, Timeout
 from pydantic import BaseModel, ValidationError
 
 from toolkit_agents.learned.policy import POLICY_FILE
+from toolkit_eval.files import LOCK, claim_folder, draft_of, locked, replacing
 from toolkit_eval.training.settings import Settings
 from toolkit_gym.problem import Problem
 
@@ -47,22 +47,17 @@ class RunFolder:
         self.settings, self.progress = path / "settings.json", path / "progress.json"
         self.policy, self.best_model = path / POLICY_FILE, path / "best_model.zip"
         self.checkpoint, self.tensorboard = path / "checkpoint.zip", path / "tensorboard"
-        self._lock = path / ".lock"
 
     @contextmanager
     def claimed(self, problem: Problem, settings: Settings) -> Iterator[Progress]:
         """Hold the folder for a new run, or for an unfinished one with the same settings."""
-        self.path.mkdir(parents=True, exist_ok=True)
-        own = {self._lock, _draft_of(self.settings)}  # all that a run stopped at its very start leaves
+        claim_folder(self.path)
+        own = {self.path / LOCK, draft_of(self.settings)}  # all that a run stopped at its very start leaves
         if not self.settings.exists() and set(self.path.iterdir()) - own:
             raise ValueError(f"{self.path} holds other files; choose a new folder")
         wanted = {"fingerprint": problem.fingerprint} | settings.model_dump(mode="json")
         self._check_can_go_on(wanted)  # refuse before adding a lock to someone else's folder
-        try:
-            lock = FileLock(self._lock).acquire(timeout=0)
-        except Timeout:
-            raise ValueError(f"another process is training in {self.path}") from None
-        with lock:
+        with locked(self.path):
             self._check_can_go_on(wanted)
             if not self.settings.exists():
                 self._write_settings(problem, wanted)
@@ -111,15 +106,3 @@ class RunFolder:
         }
         with replacing(self.settings) as draft:
             draft.write_text(json.dumps(record, indent=2))
-
-
-@contextmanager
-def replacing(path: Path) -> Iterator[Path]:
-    """Yields a draft to write, which then takes the file's place in one step."""
-    draft = _draft_of(path)
-    yield draft
-    draft.replace(path)
-
-
-def _draft_of(path: Path) -> Path:
-    return path.with_name(f".draft-{path.name}")

@@ -14,8 +14,9 @@ from stable_baselines3.common.logger import Logger, TensorBoardOutputFormat
 from threadpoolctl import threadpool_limits
 
 from toolkit_agents.learned.policy import PolicyAgent
+from toolkit_eval.files import replacing
 from toolkit_eval.training.callback import EvaluationCallback
-from toolkit_eval.training.folder import Evaluation, Progress, RunFolder, replacing
+from toolkit_eval.training.folder import Evaluation, Progress, RunFolder
 from toolkit_eval.training.models import BatchedBootstrap, build_model, export
 from toolkit_eval.training.settings import Settings
 from toolkit_eval.workers import progress_bar
