@@ -9,9 +9,8 @@ import sys
 import tempfile
 import time
 
-from toolkit_agents.built_in import PAPER_AGENTS
-
-PAPER_JOB = "compare " + " ".join(f"-a {name}" for name in PAPER_AGENTS)
+# Nothing of ours is imported here, as a child's peak memory starts from its parent's.
+PAPER_JOB = "compare -a am -a hs -a ts -a bucb -a bucbx -a adp -a ssb -a ideal"
 COMMANDS = {
     "--help": "--help",
     "the paper's job, first time": PAPER_JOB,
@@ -51,8 +50,9 @@ def measure(label: str, arguments: list[str], folder: str, **environment: str) -
 
 def main(words: list[str]) -> None:
     with tempfile.TemporaryDirectory() as folder:
-        for module in () if words else ("gymnasium", "toolkit_gym"):
-            measure(f"import {module}", ["-c", f"import {module}"], folder)
+        for line in ("import gymnasium", "import toolkit_gym"):
+            if not words or any(word in line for word in words):
+                measure(line, ["-c", line], folder)
         for label, command in COMMANDS.items():
             if not words or any(word in label for word in words):
                 cold = {"NUMBA_CACHE_DIR": f"{folder}/kernels"} if "first time" in label else {}

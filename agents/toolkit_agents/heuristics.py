@@ -89,8 +89,8 @@ class HarmonicSampling(AdaptiveMyopia):
     """HS: every tool with probability 1 / (t + 1), and otherwise the myopically best kit."""
 
     def choose(self) -> Ints:
-        kits = self.myopic_kits()
-        return _sometimes(kits, self.model.full_kit, 1 / (self.period + 1), self.rng.random(self.episodes))
+        kits, draws, chance = self.myopic_kits(), self.rng.random(self.episodes), 1 / (self.period + 1)
+        return np.where(draws < chance, self.model.full_kit, kits) if draws[draws.argmin()] < chance else kits
 
 
 class ThompsonSampling(BayesianAgent):
@@ -160,14 +160,6 @@ class BayesianUCBx(_PlausibleHypotheses):
     def _best_option(self, beliefs: Floats, wanted: Bools) -> tuple[Ints, Floats]:
         options, leads = best_options(beliefs, self._rewards, wanted, self.model.tie_tolerance)
         return options, leads / self._slope
-
-
-@njit(cache=True)
-def _sometimes(kits: Ints, other: int, chance: float, uniforms: Floats) -> Ints:
-    chosen = np.empty(len(kits), np.int64)
-    for episode in range(len(kits)):
-        chosen[episode] = other if uniforms[episode] < chance else kits[episode]
-    return chosen
 
 
 @njit(cache=True)
