@@ -50,6 +50,7 @@ class Problem(ABC):
     discount: float
     horizon: int
     tool_names: tuple[str, ...]  # of a bandit: its arms
+    shows_values = True  # false where an observation shows the cell, as a 0/1 vector over states
 
     @property
     def n_tools(self) -> int:
@@ -153,9 +154,9 @@ class World(ABC):
     def simulation(self, keys: Keys) -> "Simulation":
         """A batch of episodes, each fixed by its key."""
 
+    @abstractmethod
     def episode(self, key: int) -> "Episode":
         """The episode that `simulation` plays for this key."""
-        return _BatchOfOne(self.simulation(np.array([key], dtype=np.uint64)))
 
     @property
     @abstractmethod
@@ -214,16 +215,6 @@ class Episode(ABC):
     @abstractmethod
     def step(self, choice: int) -> tuple[Observations, float, bool]:
         """Play one period and return the observation, the reward and whether the episode terminated."""
-
-
-class _BatchOfOne(Episode):
-    def __init__(self, simulation: Simulation) -> None:
-        self._simulation = simulation
-
-    def step(self, choice: int) -> tuple[Observations, float, bool]:
-        observations, rewards = self._simulation.step(np.array([choice]))
-        terminated = self._simulation.terminated
-        return observations[0], rewards.item(), terminated is not None and terminated.item()
 
 
 def _digest(data: Any) -> str:

@@ -21,7 +21,7 @@ def render(
     title = f"{problem.name}: period {period} of {problem.horizon}, reward {reward:.4g}"
     rented, shown = observation[: problem.n_tools] > 0, observation[problem.n_tools :]
     values: list[float | None] = [None] * problem.n_tools
-    if getattr(problem, "shows_values", True):
+    if problem.shows_values:
         values = [value if held else None for value, held in zip(shown.tolist(), rented, strict=True)]
     elif period:
         title += ", states " + ",".join(str(state + 1) for state in np.flatnonzero(shown))

@@ -10,7 +10,6 @@ from matplotlib.figure import Figure
 
 from toolkit_eval.results import Comparison
 from toolkit_eval.standings import describe_run
-from toolkit_gym.arrays import Floats
 
 if TYPE_CHECKING:
     from toolkit_eval.replays import Replay
@@ -114,25 +113,24 @@ def plot_replay(replay: "Replay") -> Figure:
     figure.suptitle(_text(replay.title, 120), fontsize=11)
 
     rented, shown = np.split(replay.observations, [problem.n_tools], axis=1)
-    has_values = getattr(problem, "shows_values", True)
-    seen = np.ma.masked_where(rented == 0, shown if has_values else rented)
+    seen = np.ma.masked_where(rented == 0, shown if problem.shows_values else rented)
     image = kits.imshow(seen.T, aspect="auto", interpolation="nearest", cmap="viridis")
     kits.set_yticks(range(problem.n_tools), [_text(name) for name in problem.tool_names])
     kits.set_ylabel("tool, if rented")
-    if has_values:
+    if problem.shows_values:
         figure.colorbar(image, cax=kits.inset_axes((1.02, 0, 0.015, 1)), label="value seen")
     rewards.plot(replay.rewards, ".", color="#555555", markersize=4)
     rewards.set_ylabel("reward")
     _tidy(rewards, grid="y")
     if beliefs:
-        _draw_beliefs(beliefs[0], replay.beliefs)
+        _draw_beliefs(beliefs[0], replay)
     figure.axes[len(heights) - 1].set(xlabel="period", xlim=(-0.5, periods - 0.5))
     return figure
 
 
-def _draw_beliefs(axes: Axes, beliefs: Mapping[str, Floats]) -> None:
-    named = sorted(beliefs, key=lambda name: -np.nanmax(beliefs[name]))[:8]
-    for name, history in beliefs.items():
+def _draw_beliefs(axes: Axes, replay: "Replay") -> None:
+    named = replay.leading_beliefs
+    for name, history in replay.beliefs.items():
         style: dict[str, Any] = {"label": _text(name)} if name in named else {"color": "#cccccc", "zorder": 1}
         axes.plot(history, **style)
     axes.set(ylabel="belief", ylim=(-0.03, 1.03))

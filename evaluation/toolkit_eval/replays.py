@@ -17,7 +17,7 @@ from toolkit_gym.independent import IndependentProblem
 from toolkit_gym.problem import Problem
 from toolkit_gym.toolkit import ToolkitProblem
 
-MOST_BELIEFS = 8  # shown in the table; the rest are in `Replay.beliefs`
+MOST_BELIEFS = 8  # named in the table and the plot; the rest are in `Replay.beliefs`
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -35,9 +35,14 @@ class Replay:
     rewards: Floats
     beliefs: dict[str, Floats]
 
+    @property
+    def leading_beliefs(self) -> list[str]:
+        """The few that ever rise highest, in their own order."""
+        highest = sorted(self.beliefs, key=lambda name: -np.nanmax(self.beliefs[name]))[:MOST_BELIEFS]
+        return [name for name in self.beliefs if name in highest]
+
     def table(self) -> Table:
-        shown = sorted(self.beliefs, key=lambda name: -np.nanmax(self.beliefs[name]))[:MOST_BELIEFS]
-        shown = [name for name in self.beliefs if name in shown]
+        shown = self.leading_beliefs
         rows: list[list[Cell]] = [
             [
                 period,
@@ -52,7 +57,7 @@ class Replay:
 
     def _seen(self, period: int) -> str:
         rented, shown = np.split(self.observations[period], [self.problem.n_tools])
-        if getattr(self.problem, "shows_values", True):
+        if self.problem.shows_values:
             return ", ".join(f"{value:.6g}" for value in shown[rented > 0])
         return "states " + ", ".join(str(state + 1) for state in np.flatnonzero(shown))
 

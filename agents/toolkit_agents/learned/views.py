@@ -79,7 +79,7 @@ class CountsView(View):
         high = raw.high.copy()
         high[: self._tools] = np.log1p(LONGEST_HORIZON)
         self.space = spaces.Box(raw.low, high)
-        self._shows_values = getattr(problem, "shows_values", True)
+        self._shows_values = problem.shows_values
         self._totals = np.zeros((episodes, *raw.shape))
         self._periods = np.zeros((episodes, 1))
 

@@ -45,10 +45,7 @@ def command(
         print(result)
         if not result.is_trial:
             print(f"\nTo see where it stands: toolkit-gym leaderboard add {out}")
-    for name, failure in result.failures.items():
-        print(f"Error: {name} failed\n{failure.details}{failure.message}", file=sys.stderr)
-    if result.failures:
-        raise typer.Exit(1)
+    options.exit_if_any_failed(result.failures)
 
 
 def chosen_workers(workers: int | None, scheduler: str | None) -> AbstractContextManager[int | Executor]:

@@ -60,10 +60,7 @@ def command(
     _show(result, by_hypothesis, json)
     with redirect_stdout(sys.stderr):
         _write(result, plot, out, tensorboard)
-    for name, failure in result.failures.items():
-        print(f"Error: {name} failed\n{failure.details}{failure.message}", file=sys.stderr)
-    if result.failures:
-        raise typer.Exit(1)
+    options.exit_if_any_failed(result.failures)
 
 
 def _show(result: "Comparison", by_hypothesis: bool, json: bool) -> None:

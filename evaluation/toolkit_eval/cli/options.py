@@ -1,10 +1,15 @@
-"""Arguments and options that several commands share."""
+"""The arguments, options and output that several commands share."""
 
 import json
+import sys
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
+
+if TYPE_CHECKING:
+    from toolkit_eval.blocks import Failure
 
 
 def _picture_path(path: Path | None) -> Path | None:
@@ -62,6 +67,13 @@ def worker_count(workers: int | None) -> int:
     from loky import cpu_count
 
     return min(cpu_count(), 16) if workers is None else workers
+
+
+def exit_if_any_failed(failures: "Mapping[str, Failure]") -> None:
+    for name, failure in failures.items():
+        print(f"Error: {name} failed\n{failure.details}{failure.message}", file=sys.stderr)
+    if failures:
+        raise typer.Exit(1)
 
 
 def print_json(data: Any) -> None:

@@ -14,7 +14,6 @@ from toolkit_eval.paper.claims import Claim, check_claims, claims_table
 from toolkit_eval.paper.experiments import QUICK, Experiments, Sizes, run_experiments
 from toolkit_eval.report import Section, write_page
 from toolkit_eval.storage import REPORT_FILES
-from toolkit_gym.catalogue import PAPER_PROBLEMS
 
 
 class Reproduction(NamedTuple):
@@ -64,7 +63,7 @@ def _sections(experiments: Experiments, seed: int) -> list[Section]:
     }
     colours = plots.colours_for(name for result in everyone.values() for name in result)
     panels = {f"{name}, discount {discount}": result for (name, discount), result in everyone.items()}
-    patient = {name: experiments.main[name, 0.99] for name in PAPER_PROBLEMS}
+    patient = tables.patient(experiments)
     misspecified = {f"1-3, {label}": result for label, result in experiments.misspecified.items()}
     returns, payoffs = (
         ("discounted return, with its 95% interval", ""),

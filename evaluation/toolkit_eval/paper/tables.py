@@ -150,7 +150,7 @@ def _first_kit(table: JointProblem, agent: str, name: str) -> tuple[str, float]:
 
 def _payoffs(number: int, periods: tuple[int, ...], experiments: Experiments) -> Table:
     rows = [
-        row for name, result in _patient(experiments).items() for row in payoff_rows(result, periods, [name])
+        row for name, result in patient(experiments).items() for row in payoff_rows(result, periods, [name])
     ]
     return by_agent(
         f"Table {number}. Average payoffs by period, at discount 0.99", ["problem", "period"], rows
@@ -164,7 +164,7 @@ table_15 = partial(_payoffs, 15, (16, 32, 450))
 def table_11(experiments: Experiments) -> Table:
     rows = [
         Row([name], result, {n: Number(a.hit_rate, ".2%") for n, a in result.items()})
-        for name, result in _patient(experiments).items()
+        for name, result in patient(experiments).items()
     ]
     return by_agent("Table 11. Episodes that end on the best kit, at discount 0.99", ["problem"], rows)
 
@@ -191,7 +191,7 @@ def table_13(experiments: Experiments) -> Table:
 
 
 def table_14(experiments: Experiments) -> Table:
-    rows = [row for name, result in _patient(experiments).items() for row in settling_rows(result, [name])]
+    rows = [row for name, result in patient(experiments).items() for row in settling_rows(result, [name])]
     title = "Table 14. The period by which episodes reach their final kit, at discount 0.99"
     return by_agent(title, ["problem", "episodes"], rows, [SETTLING_NOTE])
 
@@ -284,5 +284,6 @@ def scenario(key: tuple[str, float]) -> tuple[Cell, ...]:
     return key[0], Number(key[1], "g")
 
 
-def _patient(experiments: Experiments) -> dict[str, Comparison]:
+def patient(experiments: Experiments) -> dict[str, Comparison]:
+    """Each problem's main result at discount 0.99."""
     return {name: experiments.main[name, 0.99] for name in PAPER_PROBLEMS}
