@@ -15,8 +15,8 @@ from toolkit_agents.gittins import index, lookup, solve_two_armed
 from toolkit_agents.solver import solve
 from toolkit_eval import compare
 from toolkit_gym import BanditProblem, IndependentProblem, Tool, load_problem
+from toolkit_gym.randomness import new_keys
 from toolkit_gym.worlds.making import world_of
-from toolkit_gym.worlds.randomness import new_keys
 
 IDS = [
     f"Bandit-{name}-v0"

@@ -54,7 +54,8 @@ def test_there_is_one_level_of_parallelism(workers):
 @pytest.mark.parametrize("package", PACKAGES)
 def test_every_public_name_loads(package):
     module = importlib.import_module(package)
-    assert module.__all__ and all(getattr(module, name).__name__.endswith(name) for name in module.__all__)
+    names = [name for name in module.__all__ if not name.isupper()]
+    assert names and all(getattr(module, name).__name__.endswith(name) for name in names)
 
 
 def test_no_folder_is_crowded():

@@ -1,4 +1,6 @@
 from . import wrappers as wrappers
+from .envs.family import FamilyEnv as FamilyEnv
+from .envs.family import FamilyVectorEnv as FamilyVectorEnv
 from .envs.prose import Narrator as Narrator
 from .envs.single import ToolkitEnv as ToolkitEnv
 from .envs.text import ToolkitTextEnv as ToolkitTextEnv
@@ -8,6 +10,7 @@ from .errors import InputError as InputError
 from .problems.bandit import BanditProblem as BanditProblem
 from .problems.base import Problem as Problem
 from .problems.catalogue import load_problem as load_problem
+from .problems.families.recipes import FAMILIES as FAMILIES
 from .problems.independent import IndependentProblem as IndependentProblem
 from .problems.independent import Tool as Tool
 from .problems.joint import JointProblem as JointProblem

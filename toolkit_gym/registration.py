@@ -17,19 +17,18 @@ PROBLEM_OF_ID = {
 
 def register_environments() -> None:
     for env_id, problem in PROBLEM_OF_ID.items():
-        # The environment checks its own input and owns its horizon, so it needs no wrapper.
-        gymnasium.register(
-            env_id,
-            entry_point="toolkit_gym.envs.single:ToolkitEnv",
-            vector_entry_point="toolkit_gym.envs.vector:ToolkitVectorEnv",
-            kwargs={"problem": problem},
-            order_enforce=False,
-            disable_env_checker=True,
-        )
+        _register(env_id, "single:ToolkitEnv", "vector:ToolkitVectorEnv", problem=problem)
+    _register("Toolkit-Family-v0", "family:FamilyEnv", "family:FamilyVectorEnv", family="all")
+    _register("Toolkit-Text-v0", "text:ToolkitTextEnv", None, problem="2-2")
+
+
+def _register(env_id: str, single: str, vector: str | None, **keywords: str) -> None:
+    # The environment checks its own input and owns its horizon, so it needs no wrapper.
     gymnasium.register(
-        "Toolkit-Text-v0",
-        entry_point="toolkit_gym.envs.text:ToolkitTextEnv",
-        kwargs={"problem": "2-2"},
+        env_id,
+        entry_point=f"toolkit_gym.envs.{single}",
+        vector_entry_point=vector and f"toolkit_gym.envs.{vector}",
+        kwargs=keywords,
         order_enforce=False,
         disable_env_checker=True,
     )

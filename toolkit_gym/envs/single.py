@@ -12,8 +12,8 @@ from toolkit_gym.arrays import Observations
 from toolkit_gym.envs import rendering
 from toolkit_gym.envs.specs import Specified, TruthNaming
 from toolkit_gym.problems.catalogue import Naming
+from toolkit_gym.randomness import new_keys
 from toolkit_gym.worlds.base import Episode
-from toolkit_gym.worlds.randomness import new_keys
 
 
 class ToolkitEnv(Specified, gymnasium.Env[np.ndarray, Any]):
@@ -54,16 +54,17 @@ class ToolkitEnv(Specified, gymnasium.Env[np.ndarray, Any]):
         **settings: Any,
     ) -> None:
         self._specify(problem, truth, settings)
-        self.action_space, self.observation_space = (
-            self.problem.new_action_space(),
-            self.problem.observation_space,
-        )
+        self._set_up(show_truth, render_mode)
+
+    def _set_up(self, show_truth: bool, render_mode: str | None) -> None:
+        self.action_space = self._stage.new_action_space()
+        self.observation_space = self._stage.observation_space
         self.render_mode = rendering.checked_mode(render_mode)
         self._show_truth = checks.flag(show_truth, "show_truth")
         self._episode: Episode | None = None
         self._period = 0
         self._checked: dict[Any, int] = {}
-        self._blank = np.zeros(self.problem.observation_space.shape, np.float32)
+        self._blank = np.zeros(self._stage.observation_space.shape, np.float32)
         self._shown: tuple[Observations, float] | None = None
 
     def reset(
@@ -72,13 +73,14 @@ class ToolkitEnv(Specified, gymnasium.Env[np.ndarray, Any]):
         if options:
             checks.options(options)
         super().reset(seed=seed)
-        keys = new_keys(self.np_random, 1)
-        self._episode = self._world.episode(keys.item())
+        self._episode = self._begin(new_keys(self.np_random, 1).item())
         self._period, self._shown = 0, (self._blank, 0.0)
-        if not self._show_truth:
-            return self._blank.copy(), {}
-        self._twin = self._world.simulation(keys)  # an episode draws ahead, and keeps only the states
-        return self._blank.copy(), self._truth_info()
+        return self._blank.copy(), self._truth_info() if self._show_truth else {}
+
+    def _begin(self, key: int) -> Episode:
+        if self._show_truth:  # an episode draws ahead, and keeps only the states
+            self._twin = self._world.simulation(np.array([key], np.uint64))
+        return self._world.episode(key)
 
     def step(self, action: Any) -> tuple[Observations, float, bool, bool, dict[str, Any]]:
         if self._episode is None:
@@ -91,7 +93,7 @@ class ToolkitEnv(Specified, gymnasium.Env[np.ndarray, Any]):
         except TypeError:  # nested lists
             choice = None
         if choice is None:
-            choice = self.problem.choice_of(action)
+            choice = self._stage.choice_of(action)
             if type(flags) is list and len(self._checked) < 4096:
                 self._checked[tuple(np.asarray(flags).tolist())] = choice
         observation, reward, terminated = self._episode.step(choice)

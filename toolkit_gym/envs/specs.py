@@ -10,10 +10,11 @@ from gymnasium.envs.registration import EnvSpec
 
 from toolkit_gym import checks
 from toolkit_gym.errors import InputError, UnexpectedKeyword
-from toolkit_gym.problems.base import Problem
+from toolkit_gym.problems.base import LONGEST_HORIZON, Problem
 from toolkit_gym.problems.catalogue import FORMS, Naming, catalogue_name, load_problem
 from toolkit_gym.problems.independent import Tool
 from toolkit_gym.worlds.base import World
+from toolkit_gym.worlds.family import Family, Sampled
 from toolkit_gym.worlds.making import world_of
 from toolkit_gym.worlds.truth import Truth
 
@@ -28,7 +29,8 @@ class Specified:
     """
 
     problem: Problem
-    _world: World
+    _stage: Problem | Family  # gives the spaces, and reads the actions
+    _world: World | Family
     _limit: int
     _spec: EnvSpec | None = None
 
@@ -38,9 +40,13 @@ class Specified:
             # TorchRL passes keywords of its own, and takes them back only on Python's words for this.
             unknown = checks.unknown(f"setting of {found.name}:", keyword, found.settable())
             raise UnexpectedKeyword(f"got an unexpected keyword argument {keyword!r}: {unknown}")
-        self.problem = load_problem(found, **settings)
+        self.problem = self._stage = load_problem(found, **settings)
         self._world = world_of(self.problem, _truth_of(truth) if isinstance(truth, Mapping) else truth)
         self._limit = self.problem.horizon
+
+    def _specify_family(self, family: Family) -> None:
+        self._stage = self._world = family
+        self._limit = LONGEST_HORIZON if isinstance(family, Sampled) else family.horizon
 
     @property
     def spec(self) -> EnvSpec | None:

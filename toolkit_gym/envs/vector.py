@@ -9,14 +9,15 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
 from toolkit_gym import checks
-from toolkit_gym.arrays import Bools, Floats, Keys, Observations
+from toolkit_gym.arrays import Bools, Floats, Ints, Keys, Observations
 from toolkit_gym.envs import rendering
 from toolkit_gym.envs.single import ToolkitEnv
 from toolkit_gym.envs.specs import Specified, TruthNaming
 from toolkit_gym.errors import InputError
+from toolkit_gym.problems.base import Problem
 from toolkit_gym.problems.catalogue import Naming
-from toolkit_gym.worlds.base import Simulation
-from toolkit_gym.worlds.randomness import new_keys
+from toolkit_gym.randomness import new_keys
+from toolkit_gym.worlds.base import Episodes
 
 MOST_ENVS = 10_000_000
 MOST_NUMBERS = 16 * MOST_ENVS  # in one batch of observations
@@ -49,10 +50,23 @@ class ToolkitVectorEnv(Specified, VectorEnv):
         **settings: Any,
     ) -> None:
         self._specify(problem, truth, settings)
-        self.single_action_space = self.problem.new_action_space()
-        self.single_observation_space = self.problem.observation_space
-        most = min(MOST_ENVS, MOST_NUMBERS // self.problem.observation_space.shape[0])
-        self.num_envs = checks.whole_number(num_envs, f"num_envs for {self.problem.name}", most=most)
+        self._set_up(num_envs, show_truth, autoreset_mode, max_episode_steps, render_mode)
+
+    def _numbers_per_env(self) -> int:
+        return self._stage.observation_space.shape[0]
+
+    def _set_up(
+        self,
+        num_envs: int,
+        show_truth: bool,
+        autoreset_mode: AutoresetMode | str,
+        max_episode_steps: int | None,
+        render_mode: str | None,
+    ) -> None:
+        self.single_action_space = self._stage.new_action_space()
+        self.single_observation_space = self._stage.observation_space
+        most = min(MOST_ENVS, MOST_NUMBERS // self._numbers_per_env())
+        self.num_envs = checks.whole_number(num_envs, f"num_envs for {self._stage.name}", most=most)
         self.action_space = batch_space(self.single_action_space, self.num_envs)
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
         self.render_mode = rendering.checked_mode(render_mode)
@@ -65,9 +79,9 @@ class ToolkitVectorEnv(Specified, VectorEnv):
         if max_episode_steps is not None:
             self._limit = min(self._limit, checks.whole_number(max_episode_steps, "max_episode_steps"))
         self._show_truth = checks.flag(show_truth, "show_truth")
-        self._simulation: Simulation | None = None
+        self._simulation: Episodes | None = None
         self._ended: Bools | None = None  # the environments that await a reset, if any do
-        self._observations = np.zeros((self.num_envs, *self.problem.observation_space.shape), np.float32)
+        self._observations = np.zeros((self.num_envs, *self._stage.observation_space.shape), np.float32)
         self._rewards = np.zeros(self.num_envs)
 
     def reset(
@@ -107,11 +121,11 @@ class ToolkitVectorEnv(Specified, VectorEnv):
         simulation, waiting = self._running(), self._ended
         if waiting is not None and self.autoreset_mode is AutoresetMode.DISABLED:
             raise ResetNeeded(f"environment {waiting.argmax()} has ended; call reset() with a reset_mask")
-        observations, rewards = simulation.step(self.problem.choices_of(actions, self.num_envs))
+        observations, rewards = simulation.step(self._stage.choices_of(actions, self.num_envs))
         if waiting is not None:
             simulation.restart(waiting)
             observations[waiting], rewards[waiting] = 0, 0
-        ended = truncated = simulation.periods >= self._limit
+        ended = truncated = simulation.periods >= self._limits()
         if simulation.terminated is None:
             terminated = np.zeros(self.num_envs, bool)
         else:
@@ -128,6 +142,9 @@ class ToolkitVectorEnv(Specified, VectorEnv):
         self._observations[...], self._rewards[...] = observations, rewards  # the caller may change its own
         return observations, rewards, terminated, truncated, info
 
+    def _limits(self) -> int | Ints:
+        return self._limit
+
     def _truth_info(self, which: Bools) -> dict[str, Any]:
         hidden = self._running().hidden() if self._show_truth else {}
         return hidden | {f"_{key}": which.copy() for key in hidden}
@@ -135,10 +152,16 @@ class ToolkitVectorEnv(Specified, VectorEnv):
     def render(self) -> tuple[Any, ...] | None:
         if self.render_mode is None:
             return None
-        rows = zip(self._running().periods.tolist(), self._observations, self._rewards.tolist(), strict=True)
-        return tuple(rendering.render(self.render_mode, self.problem, *row) for row in rows)
+        periods, rewards = self._running().periods.tolist(), self._rewards.tolist()
+        rows = zip(self.problems, periods, self._observations, rewards, strict=True)
+        return tuple(rendering.render(self.render_mode, *row) for row in rows)
 
-    def _running(self) -> Simulation:
+    @property
+    def problems(self) -> list[Problem]:
+        """The one that each environment is playing."""
+        return [self.problem] * self.num_envs
+
+    def _running(self) -> Episodes:
         if self._simulation is None:
             raise ResetNeeded("no episode has begun; call reset() first")
         return self._simulation

@@ -12,6 +12,7 @@ from toolkit_gym.errors import InputError
 from toolkit_gym.problems import quick
 from toolkit_gym.problems.bandit import BanditProblem
 from toolkit_gym.problems.base import Problem
+from toolkit_gym.problems.families import generation
 from toolkit_gym.problems.independent import IndependentProblem, good_or_bad
 from toolkit_gym.problems.joint import JointProblem
 from toolkit_gym.problems.processes import PROCESSES
@@ -102,6 +103,7 @@ def load_problem(
 ) -> Problem:
     """A problem by its name, its environment id, the path of its TOML file or its `definition()`.
 
+    A family's name and a number, as in "needle-17", is a generated problem.
     Keywords that are not None change the problem, such as `cost=3` for every tool.
     """
     found = problem if isinstance(problem, Problem) else _find(problem)
@@ -120,17 +122,18 @@ def load_problem(
 
 
 def catalogue_name(problem: Naming) -> str | None:
-    """The key in `NAMED_PROBLEMS` that a name or an environment id stands for."""
+    """The named or generated problem that a name or an environment id stands for."""
     if not isinstance(problem, str):
         return None
     name = problem.removeprefix("toolkit_gym:").replace("2'-", "2prime-")
     name = PROBLEM_OF_ID.get(name, name)
-    return name if name in NAMED_PROBLEMS else None
+    return name if name in NAMED_PROBLEMS or generation.NAME.fullmatch(name) else None
 
 
 def _find(problem: Naming) -> Problem:
     if name := catalogue_name(problem):
-        return _named(name)
+        found = generation.NAME.fullmatch(name)
+        return generation.generated(found[1], int(found[2])) if found else _named(name)
     if isinstance(problem, Mapping):
         return _defined_by(problem)
     if isinstance(problem, str | os.PathLike) and (
@@ -139,7 +142,10 @@ def _find(problem: Naming) -> Problem:
         from toolkit_gym.problems.file import read_problem  # pydantic is slow to import
 
         return read_problem(Path(problem))
-    raise checks.unknown("problem", problem, NAMED_PROBLEMS, "an environment id or the path of a .toml file")
+    if problem in generation.FAMILIES:
+        raise InputError(f"{problem} is a family; name one of its problems, such as {problem}-17")
+    others = "a generated one such as needle-17, an environment id or the path of a .toml file"
+    raise checks.unknown("problem", problem, NAMED_PROBLEMS, others)
 
 
 def _defined_by(definition: Mapping[str, Any]) -> Problem:

@@ -8,8 +8,8 @@ from scipy import special
 
 from toolkit_gym.arrays import Bools, Floats, Ints, Keys, Observations
 from toolkit_gym.problems.bandit import BanditProblem
+from toolkit_gym.randomness import uniforms
 from toolkit_gym.worlds.base import Episode, Estimate, Simulation, Stakes, World
-from toolkit_gym.worlds.randomness import uniforms
 
 DRAWS_AHEAD = 320  # how many a single episode makes at once, over all arms
 

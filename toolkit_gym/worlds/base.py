@@ -12,7 +12,7 @@ import numpy as np
 from toolkit_gym.arrays import Bools, Floats, Ints, Keys, Observations
 from toolkit_gym.errors import InputError
 from toolkit_gym.problems.base import Problem
-from toolkit_gym.worlds.randomness import next_keys
+from toolkit_gym.randomness import next_keys
 
 
 class Estimate(NamedTuple):
@@ -87,7 +87,7 @@ class World(ABC):
         return False
 
 
-class Simulation(ABC):
+class Episodes(ABC):
     """A batch of episodes in progress. Arrays have a leading episode axis."""
 
     def __init__(self, keys: Keys) -> None:
@@ -106,6 +106,14 @@ class Simulation(ABC):
     def step(self, choices: Ints) -> tuple[Observations, Floats]:
         """Play one period and return new arrays of observations and rewards."""
 
+    def hidden(self) -> dict[str, np.ndarray]:
+        """The truth of the period to be played next, for an environment that was asked to show it."""
+        raise InputError("this kind of problem cannot show its truth")
+
+
+class Simulation(Episodes):
+    """Episodes of one problem, with what it takes to score them."""
+
     @abstractmethod
     def expected_rewards(self, choices: Ints) -> Floats:
         """What `choices` pay on average, under the truth of the period just played."""
@@ -117,10 +125,6 @@ class Simulation(ABC):
     @abstractmethod
     def control(self) -> Floats:
         """For each episode, a measure of its luck whose mean is exactly 0, whatever the agent does."""
-
-    def hidden(self) -> dict[str, np.ndarray]:
-        """The truth of the period to be played next, for an environment that was asked to show it."""
-        raise InputError("this kind of problem cannot show its truth")
 
     def hypotheses(self) -> Ints:
         """Each episode's place in `World.hypothesis_names`, once it has played a period."""

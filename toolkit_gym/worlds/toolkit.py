@@ -8,10 +8,10 @@ import numpy as np
 
 from toolkit_gym.arrays import Bools, Floats, Ints, Keys, Observations
 from toolkit_gym.problems.toolkit import ToolkitProblem
+from toolkit_gym.randomness import alias_tables, draw_states
 from toolkit_gym.worlds import clairvoyance, stakes
 from toolkit_gym.worlds.base import Episode, Estimate, Simulation, Stakes, World
 from toolkit_gym.worlds.prospects import Prospects
-from toolkit_gym.worlds.randomness import alias_tables, draw_states
 from toolkit_gym.worlds.truth import Truth
 
 PERIODS_AHEAD = 512  # how many states a single episode draws at once

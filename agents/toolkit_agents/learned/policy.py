@@ -12,24 +12,30 @@ import numpy as np
 from toolkit_agents.agent import BuiltInAgent
 from toolkit_agents.learned.views import VIEWS
 from toolkit_agents.standing import Standing
-from toolkit_gym import DoesNotFit, InputError, Problem, store
+from toolkit_gym import DoesNotFit, InputError, Problem, ToolkitProblem, store
 from toolkit_gym.arrays import Ints, Observations
 
 FORMAT = 1
 POLICY_FILE = "policy.npz"  # in a run's folder
+FOR_FAMILY = "any problem that shows the values of"
 ROWS_AT_ONCE = 400  # keeps a layer's output in the processor's cache
 
 Memory = tuple[np.ndarray, np.ndarray]  # an LSTM's hidden and cell states
 
-SEEN = {"belief": "the posterior", "counts": "running counts and means", "raw": "raw observations"}
+SEEN = {
+    "belief": "the posterior",
+    "counts": "running counts and means",
+    "history": "running counts, means and rewards",
+    "raw": "raw observations",
+}
 PAID = {"shaped": "a reward shaped by the posterior", "raw": "raw rewards"}
 
 
 class About(NamedTuple):
-    """What a policy was trained for, and how."""
+    """What a policy was trained for, and how. For a family, `model_fingerprint` is `any_with(tools)`."""
 
     algorithm: str
-    observation: Literal["belief", "counts", "raw"]
+    observation: Literal["belief", "counts", "history", "raw"]
     reward: Literal["shaped", "raw"]
     outputs: Literal["kits", "tools"]  # the best kit is taken, or each tool with a positive score
     problem: str
@@ -38,8 +44,18 @@ class About(NamedTuple):
     seed: int
     steps: int  # the whole run's budget, even if an earlier checkpoint was best
 
+    @property
+    def is_for_family(self) -> bool:
+        return self.model_fingerprint.startswith(FOR_FAMILY)
+
     def fits(self, problem: Problem) -> bool:
+        if isinstance(problem, ToolkitProblem) and self.model_fingerprint == any_with(problem.n_tools):
+            return problem.shows_values
         return (self.model_fingerprint, self.discount) == (problem.model_fingerprint, problem.discount)
+
+
+def any_with(tools: int) -> str:
+    return f"{FOR_FAMILY} {tools} tools"
 
 
 @dataclass(frozen=True, eq=False)
@@ -117,14 +133,20 @@ class PolicyAgent(BuiltInAgent):
     def __init__(self, problem: Problem, policy: Policy) -> None:
         super().__init__(problem)
         about = policy.about
+        if not about.fits(problem) and about.is_for_family:
+            raise DoesNotFit(f"this policy plays {about.model_fingerprint}, and does not fit {problem.name}")
         if not about.fits(problem):
             raise DoesNotFit(
                 f"this policy was trained on {about.problem} at discount {about.discount}, "
                 f"and does not fit {problem.name} at discount {problem.discount}"
             )
         self._policy, self.training_steps = policy, about.steps
-        self.given = "model" if about.observation == "belief" or about.reward == "shaped" else "observations"
-        self.given_note = f"{SEEN[about.observation]}; trained on {PAID[about.reward]}"
+        if about.is_for_family:  # whatever it learned from, that was not this problem's model
+            self.given, taught = "observations", f"the families {about.problem}"
+        else:
+            uses_model = about.observation == "belief" or about.reward == "shaped"
+            self.given, taught = "model" if uses_model else "observations", PAID[about.reward]
+        self.given_note = f"{SEEN[about.observation]}; trained on {taught}"
 
     def start(self) -> None:
         self._view = VIEWS[self._policy.about.observation](self.problem, self.episodes)
@@ -145,7 +167,7 @@ class PolicyAgent(BuiltInAgent):
         ), 0.0
 
     def update(self, actions: Any, rewards: Any, observations: np.ndarray) -> None:
-        self._view.update(np.atleast_2d(observations))
+        self._view.update(np.atleast_2d(observations), rewards)
 
 
 def _sigmoid(x: np.ndarray) -> np.ndarray:

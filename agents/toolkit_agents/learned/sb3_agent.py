@@ -13,6 +13,7 @@ from toolkit_agents.learned.policy import SEEN
 from toolkit_agents.learned.views import VIEWS
 from toolkit_gym import InputError, Problem, ToolkitProblem, checks
 from toolkit_gym.arrays import Floats, Ints
+from toolkit_gym.worlds.family import open_space
 
 if TYPE_CHECKING:
     from stable_baselines3.common.base_class import BaseAlgorithm
@@ -25,7 +26,7 @@ class SB3Agent(BuiltInAgent):
     """Plays a copy of a model's policy, in batches. Recurrent state starts afresh with each episode.
 
     Args:
-        observation: "raw", "belief" or "counts". By default, the one with the model's observation space.
+        observation: "raw", "belief", "counts" or "history". By default, the one that has the model's space.
         normalize: The `VecNormalize` that the model was trained with, or False if it had none. By default,
             the model's own.
         deterministic: Whether to take the policy's best action, or to draw one.
@@ -73,15 +74,22 @@ class SB3Agent(BuiltInAgent):
         return actions if self._numbers_kits else self.problem.choices_of(actions, self.episodes)
 
     def update(self, actions: Any, rewards: Any, observations: np.ndarray) -> None:
-        self._view.update(np.atleast_2d(observations))
+        self._view.update(np.atleast_2d(observations), rewards)
 
 
 def _observation_of(space: spaces.Space, problem: Problem, asked: str | None) -> str:
-    names = [name for name in VIEWS if name != "belief" or isinstance(problem, ToolkitProblem)]
+    is_toolkit = isinstance(problem, ToolkitProblem)
+    applies = {"belief": is_toolkit, "history": is_toolkit and problem.shows_values}
+    names = [name for name in VIEWS if applies.get(name, True)]
     if asked is not None and asked not in names:
         raise checks.unknown("observation", asked, names)
     offered = {name: VIEWS[name](problem, 1).space for name in ([asked] if asked else names)}
     fitting = [name for name, own in offered.items() if (own.shape == space.shape if asked else own == space)]
+    if not fitting and space.shape == (2 * problem.n_tools,) and applies["history"]:
+        # A family's bounds are the same for every problem, and only its counts have others for the mask.
+        assert isinstance(space, spaces.Box)
+        if (space.high[problem.n_tools :] == open_space(problem.n_tools).high[-1]).all():
+            return "raw" if space.high[0] == 1 else "counts"
     if not fitting:
         sizes = ", ".join(f"{name} has {own.shape[0]}" for name, own in offered.items())
         if any(own.shape == space.shape for own in offered.values()):

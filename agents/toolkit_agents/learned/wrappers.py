@@ -8,9 +8,10 @@ import numpy as np
 from gymnasium.vector import AsyncVectorEnv, AutoresetMode, SyncVectorEnv, VectorEnv
 from gymnasium.vector.utils import batch_space
 
-from toolkit_agents.learned.views import BeliefView, CountsView, View
+from toolkit_agents.learned.views import BeliefView, CountsView, HistoryView, View
 from toolkit_gym import InputError, Problem
-from toolkit_gym.arrays import Bools, Observations
+from toolkit_gym.arrays import Bools, Floats, Observations
+from toolkit_gym.worlds.family import Family
 from toolkit_gym.wrappers import VectorWrapper
 
 
@@ -37,7 +38,7 @@ class _Viewed(gymnasium.Wrapper, gymnasium.utils.RecordConstructorArgs):
         if self._ended:  # a step after the end can only be a wrapper's automatic reset
             self.view.reset(np.ones(1, bool))
         else:
-            self.view.update(observation[None])
+            self.view.update(observation[None], reward)
         self._ended = terminated or truncated
         return self.view.features()[0], reward, terminated, truncated, info
 
@@ -63,20 +64,24 @@ class _VectorViewed(VectorWrapper):
     def step(self, actions: Any) -> tuple[Any, Any, Any, Any, dict[str, Any]]:
         observations, rewards, terminated, truncated, info = self.env.step(actions)
         if "final_obs" in info:
-            info = info | {"final_obs": self._finish(observations, info["final_obs"], info["_final_obs"])}
+            info = info | {
+                "final_obs": self._finish(observations, rewards, info["final_obs"], info["_final_obs"])
+            }
         else:
-            self.view.update(observations)
+            self.view.update(observations, rewards)
         if self._mode is AutoresetMode.NEXT_STEP:
             if self._ended.any():
                 self.view.reset(self._ended)
             self._ended = terminated | truncated
         return self.view.features(), rewards, terminated, truncated, info
 
-    def _finish(self, observations: Observations, last: np.ndarray, ended: Bools) -> np.ndarray:
+    def _finish(
+        self, observations: Observations, rewards: Floats, last: np.ndarray, ended: Bools
+    ) -> np.ndarray:
         """Take a step in which some episodes ended and began again. Returns their last features."""
         seen = observations.copy()
         seen[ended] = np.stack(list(last[ended]))
-        self.view.update(seen)
+        self.view.update(seen, rewards)
         final = last.copy()
         final[ended] = np.fromiter(self.view.features()[ended], dtype=object)
         self.view.reset(ended)
@@ -95,6 +100,12 @@ class CountObservations(_Viewed):
     kind = CountsView
 
 
+class HistoryObservations(_Viewed):
+    """Observe each tool's counts, values and estimated cost, and the last reward. It suits a family."""
+
+    kind = HistoryView
+
+
 class VectorBeliefObservations(_VectorViewed):
     """`BeliefObservations` for a vector environment, in any autoreset mode."""
 
@@ -107,8 +118,16 @@ class VectorCountObservations(_VectorViewed):
     kind = CountsView
 
 
-def _problem_of(env: gymnasium.Env | VectorEnv, space: gymnasium.Space) -> Problem:
+class VectorHistoryObservations(_VectorViewed):
+    """`HistoryObservations` for a vector environment, in any autoreset mode."""
+
+    kind = HistoryView
+
+
+def _problem_of(env: gymnasium.Env | VectorEnv, space: gymnasium.Space) -> Problem | Family:
     base = env.unwrapped
+    if isinstance(family := getattr(base, "family", None), Family) and space == family.observation_space:
+        return family
     problems: Sequence[Any]
     if isinstance(base, SyncVectorEnv | AsyncVectorEnv):
         # Asking a worker for an attribute that it lacks would shut the worker down.

@@ -54,7 +54,7 @@ class _Playing:
         self._view = VIEWS[self.observation](self.problem, self.episodes)
 
     def update(self, actions: Any, rewards: Any, observations: np.ndarray) -> None:
-        self._view.update(np.atleast_2d(observations))
+        self._view.update(np.atleast_2d(observations), rewards)
 
 
 class _OneAtATime(_Playing, Agent):

@@ -8,7 +8,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from toolkit_agents.learned.policy import POLICY_FILE, Policy, PolicyAgent
+from toolkit_agents.learned.generalist import agent_of
+from toolkit_agents.learned.policy import POLICY_FILE, Policy
 from toolkit_agents.learned.sb3_agent import SB3Agent
 from toolkit_agents.registry import BUILT_IN
 from toolkit_gym import InputError, Problem
@@ -33,7 +34,7 @@ def learned_maker(spec: Any, problem: Problem) -> tuple[str, Callable[..., Any]]
         # A spec can end as a file's name does, as in mine.py:Mine:weights=mine.npz.
         is_file = "=" not in str(path) or os.path.isfile(path)  # noqa: PTH113
         if (path.suffix == ".npz" and is_file) or _is_run(path):
-            return os.fspath(spec), partial(_play, Policy.load(path))
+            return os.fspath(spec), partial(agent_of, Policy.load(path))
     # Whoever holds a model has imported SB3, which takes seconds.
     elif (sb3 := sys.modules.get("stable_baselines3.common.base_class")) and isinstance(
         spec, sb3.BaseAlgorithm
@@ -45,10 +46,6 @@ def learned_maker(spec: Any, problem: Problem) -> tuple[str, Callable[..., Any]]
 def _is_run(path: Path) -> bool:
     # Unlike Path's, this test does not raise on text that cannot be a path, as a spec may be.
     return any(os.path.isfile(path / name) for name in (POLICY_FILE, "settings.json"))  # noqa: PTH113
-
-
-def _play(policy: Policy, problem: Problem) -> PolicyAgent:
-    return PolicyAgent(problem, policy)
 
 
 def _share(agent: SB3Agent, problem: Problem) -> SB3Agent:

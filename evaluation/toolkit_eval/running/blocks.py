@@ -22,9 +22,9 @@ from toolkit_eval.running.seeding import positions, seeded_globals
 from toolkit_eval.running.shared_state import SharedState
 from toolkit_gym import Problem, Truth
 from toolkit_gym.arrays import Floats, Keys
+from toolkit_gym.randomness import new_keys
 from toolkit_gym.worlds.base import World
 from toolkit_gym.worlds.making import world_of
-from toolkit_gym.worlds.randomness import new_keys
 
 # Agents' random draws depend on these sizes, so changing one changes results.
 BATCH_BLOCK = 2500

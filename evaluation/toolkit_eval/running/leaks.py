@@ -13,8 +13,8 @@ import numpy as np
 
 from toolkit_eval.running.shared_state import SharedState
 from toolkit_gym.arrays import Floats, Keys
+from toolkit_gym.randomness import new_keys
 from toolkit_gym.worlds.base import World
-from toolkit_gym.worlds.randomness import new_keys
 
 CERTAINTY = 1e8
 BET = 0.7  # the share of the evidence so far that is staked on each further trial

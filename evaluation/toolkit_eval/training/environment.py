@@ -1,5 +1,6 @@
 """The environment as training sees it. Validation and `compare` use the real one."""
 
+from collections.abc import Callable
 from typing import Any, NamedTuple, cast
 
 import numpy as np
@@ -7,14 +8,24 @@ from gymnasium.vector import VectorEnv, VectorWrapper
 
 from toolkit_agents import Posterior
 from toolkit_agents.learned.views import VIEWS, BeliefView
-from toolkit_agents.learned.wrappers import VectorBeliefObservations, VectorCountObservations
-from toolkit_eval.training.settings import MOST_LISTED_TOOLS, Settings
-from toolkit_gym import IndependentProblem, ToolkitProblem, ToolkitVectorEnv
+from toolkit_agents.learned.wrappers import (
+    VectorBeliefObservations,
+    VectorCountObservations,
+    VectorHistoryObservations,
+)
+from toolkit_eval.training.settings import Settings, Subject, lists_kits
+from toolkit_gym import FamilyVectorEnv, IndependentProblem, ToolkitProblem, ToolkitVectorEnv
 from toolkit_gym.arrays import Floats, Ints
 from toolkit_gym.worlds.clairvoyance import additive_fit, best_rewards
+from toolkit_gym.worlds.family import Family
 from toolkit_gym.wrappers import VectorDiscreteActions, VectorMultiDiscreteActions
 
 SAMPLE_PERIODS = 50  # of random play, to measure the scales
+OBSERVERS: dict[str, Callable[[VectorEnv], VectorEnv]] = {
+    "belief": VectorBeliefObservations,
+    "counts": VectorCountObservations,
+    "history": VectorHistoryObservations,
+}
 
 
 class Scales(NamedTuple):
@@ -85,46 +96,80 @@ class ScaledRewards(VectorWrapper):
         return observations, (rewards - self._centre) / self._scale, terminated, truncated, info
 
 
-def training_env(problem: ToolkitProblem, settings: Settings) -> tuple[VectorEnv, Scales]:
+class WeightedRewards(VectorWrapper):
+    """For a family: weights each period as the score does, and ends an episode for good at its horizon.
+
+    Rewards are in units of the most that one tool can gain, so that problems of any scale count alike. If
+    `shaped`, they are the kit's mean under the episode's truth less the best kit's, which has no luck in it.
+    """
+
+    def __init__(self, env: VectorEnv, shaped: bool) -> None:
+        super().__init__(env)
+        self._base, self._shaped = cast(FamilyVectorEnv, env.unwrapped), shaped
+
+    def reset(self, *, seed: Any = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
+        started, tables = self.env.reset(seed=seed, options=options), self._base.episodes.tables
+        gains = (tables.probabilities @ tables.states - tables.costs[:, None]).max(axis=(1, 2))
+        periods = np.arange(tables.horizon.max())
+        weights = (periods < tables.horizon[:, None]) * tables.discount[:, None] ** periods
+        self._units = np.where(gains > 0, gains, 1) * weights.sum(axis=1) / tables.horizon
+        if self._shaped:
+            means = self._base.episodes.kit_means()
+            self._regrets = means.max(axis=1, keepdims=True) - means
+        return started
+
+    def step(self, actions: Any) -> tuple[Any, Any, Any, Any, dict[str, Any]]:
+        weights = self._base.episodes.tables.discount**self._base.episodes.periods / self._units
+        observations, rewards, terminated, truncated, info = self.env.step(actions)
+        if self._shaped:
+            rewards = -self._regrets[
+                np.arange(self.num_envs), self._base.family.choices_of(actions, self.num_envs)
+            ]
+        return observations, weights * rewards, terminated | truncated, np.zeros_like(truncated), info
+
+
+def training_env(problem: Subject, settings: Settings) -> tuple[VectorEnv, Scales]:
     """An environment that waits to be reset, with the features' scales for the policy to apply."""
     scales = _measure(problem, settings)
     env: VectorEnv = ScaledRewards(_observed(problem, settings, settings.envs), scales)
-    if settings.algorithm == "dqn" or problem.n_tools <= MOST_LISTED_TOOLS:
+    if settings.algorithm == "dqn" or lists_kits(problem):
         env = VectorDiscreteActions(env)
     elif settings.algorithm == "recurrent-ppo":
         env = VectorMultiDiscreteActions(env)
     return env, scales
 
 
-def _observed(problem: ToolkitProblem, settings: Settings, envs: int) -> VectorEnv:
+def _observed(problem: Subject, settings: Settings, envs: int) -> VectorEnv:
+    observe = OBSERVERS.get(settings.observation, lambda env: env)
+    if isinstance(problem, Family):
+        played = FamilyVectorEnv(envs, problem, autoreset_mode="Disabled")
+        return WeightedRewards(observe(played), settings.reward == "shaped")
     env: VectorEnv = RandomRestarts(
         ToolkitVectorEnv(envs, problem, autoreset_mode="Disabled"), problem.planning_discount
     )
     if (settings.observation, settings.reward) == ("belief", "shaped") and problem.fast_form is problem:
         beliefs = VectorBeliefObservations(env)
         return ShapedRewards(beliefs, problem, cast(BeliefView, beliefs.view).posterior)
-    if settings.reward == "shaped":
-        env = ShapedRewards(env, problem)
-    if settings.observation == "raw":
-        return env
-    return (VectorBeliefObservations if settings.observation == "belief" else VectorCountObservations)(env)
+    return observe(ShapedRewards(env, problem) if settings.reward == "shaped" else env)
 
 
-def _measure(problem: ToolkitProblem, settings: Settings) -> Scales:
+def _measure(problem: Subject, settings: Settings) -> Scales:
     env, rng = _observed(problem, settings, 256), np.random.default_rng([settings.seed, 1])
     features, rewards = [env.reset(seed=settings.seed)[0]], []
     share = min(0.5, 4 / problem.n_tools)  # renting half of many tools is nothing like good play
     for _ in range(SAMPLE_PERIODS):
-        seen, paid, _, ended, _ = env.step(rng.random((env.num_envs, problem.n_tools)) < share)
+        seen, paid, terminated, truncated, _ = env.step(rng.random((env.num_envs, problem.n_tools)) < share)
         features.append(seen)
         rewards.append(paid)
-        env.reset(options={"reset_mask": ended})
-    space = VIEWS[settings.observation](problem, 1).space
-    spread = np.maximum(np.std(features, axis=(0, 1), dtype=float), (space.high - space.low) / 20)
+        env.reset(options={"reset_mask": terminated | truncated})
+    space, spread = VIEWS[settings.observation](problem, 1).space, np.std(features, axis=(0, 1), dtype=float)
+    is_open = isinstance(problem, Family) or settings.observation == "history"  # bounds then tell nothing
+    spread = np.maximum(spread, 0.05 if is_open else (space.high - space.low) / 20)
+    periods = problem.horizon if isinstance(problem, Family) else 1 / (1 - problem.planning_discount)
     return Scales(
         centre=np.mean(features, axis=(0, 1), dtype=float).tolist(),
         scale=spread.tolist(),
         reward_centre=0.0 if settings.reward == "shaped" else float(np.mean(rewards)),
         # This keeps the values that the critic must learn near 1, at any discount.
-        reward_scale=(float(np.std(rewards)) or 1.0) / (1 - problem.planning_discount) ** 0.5,
+        reward_scale=(float(np.std(rewards)) or 1.0) * periods**0.5,
     )

@@ -11,14 +11,14 @@ from typing import Any, Literal
 from pydantic import BaseModel, ValidationError
 
 from toolkit_agents.learned.policy import POLICY_FILE
-from toolkit_eval.training.settings import Settings
-from toolkit_gym import InputError, Problem, store
+from toolkit_eval.training.settings import Settings, Subject
+from toolkit_gym import InputError, store
 
 PACKAGES = ("toolkit-gym", "stable-baselines3", "sb3-contrib", "torch", "numpy")
 
 
 class Evaluation(BaseModel, frozen=True):
-    """The discounted return on validation episodes after some steps. `gap` is to the optimum, if known."""
+    """The return, or a family's score, on validation after some steps. `gap` is to the optimum, if known."""
 
     steps: int
     mean: float
@@ -45,9 +45,10 @@ class RunFolder:
         self.path = path
         self.settings, self.progress = path / "settings.json", path / "progress.json"
         self.policy, self.best_model = path / POLICY_FILE, path / "best_model.zip"
+        self.lessons = path / "lessons"  # the generalist's, until it is finished
         self.checkpoint, self.tensorboard = path / "checkpoint.zip", path / "tensorboard"
 
-    def claimed(self, problem: Problem, settings: Settings) -> AbstractContextManager[None]:
+    def claimed(self, problem: Subject, settings: Settings) -> AbstractContextManager[None]:
         """Hold the folder for a new run, or for an unfinished one with the same settings."""
         wanted = {"fingerprint": problem.fingerprint} | settings.model_dump(mode="json")
         versions = {package: version(package) for package in PACKAGES}

@@ -18,22 +18,22 @@ from toolkit_eval.running.workers import progress_bar
 from toolkit_eval.training.callback import EvaluationCallback
 from toolkit_eval.training.folder import Evaluation, Progress, RunFolder
 from toolkit_eval.training.models import BatchedBootstrap, build_model, export
-from toolkit_eval.training.settings import Settings
-from toolkit_gym import ToolkitProblem, store
+from toolkit_eval.training.settings import Settings, Subject
+from toolkit_gym import Problem, store
+from toolkit_gym.worlds.family import Family
 
 DQN_LOGS = 200  # DQN logs by episodes, which here are short and many
 
 
-def learn(
-    problem: ToolkitProblem, settings: Settings, folder: RunFolder, record: Progress, shown: bool
-) -> None:
-    with _one_thread(), progress_bar(settings.steps, shown, "training", " steps") as advance:
+def learn(problem: Subject, settings: Settings, folder: RunFolder, record: Progress, shown: bool) -> None:
+    with one_thread(), progress_bar(settings.steps, shown, "training", " steps") as advance:
         callbacks: list[BaseCallback] = [_Keeper(problem, settings, folder, record, advance)]
         model = build_model(problem, settings)
         if folder.checkpoint.exists():
             _resume(model, settings, folder)
         if isinstance(model, DQN):
-            log_interval = max(1, round(settings.steps * (1 - problem.planning_discount) / DQN_LOGS))
+            ending = 1 / problem.horizon if isinstance(problem, Family) else 1 - problem.planning_discount
+            log_interval = max(1, round(settings.steps * ending / DQN_LOGS))
         else:
             log_interval = 1
             callbacks.append(BatchedBootstrap())
@@ -61,7 +61,7 @@ class _Keeper(EvaluationCallback):
 
     def __init__(
         self,
-        problem: ToolkitProblem,
+        problem: Subject,
         settings: Settings,
         folder: RunFolder,
         record: Progress,
@@ -79,8 +79,8 @@ class _Keeper(EvaluationCallback):
         self._folder, self._record, self._advance, self._shown = folder, record, advance, 0
         self._started = time.process_time() - record.cpu_seconds
 
-    def agent(self) -> PolicyAgent:
-        return PolicyAgent(self.problem, self._export())
+    def agent(self, problem: Problem) -> PolicyAgent:
+        return PolicyAgent(problem, self._export())
 
     def keep(self, evaluation: Evaluation, is_best: bool) -> None:
         super().keep(evaluation, is_best)
@@ -98,7 +98,7 @@ class _Keeper(EvaluationCallback):
 
 
 @contextmanager
-def _one_thread() -> Iterator[None]:
+def one_thread() -> Iterator[None]:
     """These networks are too small to gain from threads, and the weights would depend on their number."""
     threads = torch.get_num_threads()
     torch.set_num_threads(1)

@@ -14,11 +14,11 @@ from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
 from stable_baselines3.common.utils import LinearSchedule
 from torch import nn
 
-from toolkit_agents.learned.policy import About, Policy
+from toolkit_agents.learned.policy import Policy
 from toolkit_agents.learned.vec_env import SB3VecEnv
 from toolkit_eval.training.environment import training_env
-from toolkit_eval.training.settings import RecurrentPPOSettings, Settings
-from toolkit_gym import ToolkitProblem
+from toolkit_eval.training.settings import RecurrentPPOSettings, Settings, Subject
+from toolkit_gym.worlds.family import Family
 
 
 class Standardize(BaseFeaturesExtractor):
@@ -50,9 +50,10 @@ class BatchedBootstrap(BaseCallback):
     """Adds the value of what truncation cut off in one call, where PPO would make one for each episode."""
 
     def _on_step(self) -> bool:
-        rows = np.flatnonzero(self.locals["dones"])
-        if len(rows):
-            last = np.stack([self.locals["infos"][row].pop("terminal_observation") for row in rows])
+        infos = self.locals["infos"]
+        rows = [row for row in np.flatnonzero(self.locals["dones"]) if infos[row]["TimeLimit.truncated"]]
+        if rows:
+            last = np.stack([infos[row].pop("terminal_observation") for row in rows])
             memory: tuple[Any, ...] = ()
             if isinstance(self.model, RecurrentPPO):
                 memory = (
@@ -66,7 +67,7 @@ class BatchedBootstrap(BaseCallback):
         return True
 
 
-def build_model(problem: ToolkitProblem, settings: Settings) -> BaseAlgorithm:
+def build_model(problem: Subject, settings: Settings) -> BaseAlgorithm:
     env, scales = training_env(problem, settings)
     network = {
         "net_arch": list(settings.layers),
@@ -77,7 +78,7 @@ def build_model(problem: ToolkitProblem, settings: Settings) -> BaseAlgorithm:
     }
     keywords: dict[str, Any] = settings.keywords() | {
         "env": SB3VecEnv(env),
-        "gamma": problem.planning_discount,
+        "gamma": 1 if isinstance(problem, Family) else problem.planning_discount,  # see WeightedRewards
         "learning_rate": LinearSchedule(settings.learning_rate, settings.learning_rate / 50, 1),
         "seed": settings.seed,
         "device": "cpu",
@@ -88,7 +89,7 @@ def build_model(problem: ToolkitProblem, settings: Settings) -> BaseAlgorithm:
     return (DQN if settings.algorithm == "dqn" else PPO)("MlpPolicy", policy_kwargs=network, **keywords)
 
 
-def export(model: BaseAlgorithm, problem: ToolkitProblem, settings: Settings) -> Policy:
+def export(model: BaseAlgorithm, problem: Subject, settings: Settings) -> Policy:
     """The part of a model from `build_model` that chooses actions."""
     policy: Any = model.policy
     if isinstance(model, DQN):
@@ -105,11 +106,5 @@ def export(model: BaseAlgorithm, problem: ToolkitProblem, settings: Settings) ->
         if layer is layers[-1] and isinstance(model.action_space, spaces.MultiDiscrete):
             weights, biases = weights[1::2] - weights[::2], biases[1::2] - biases[::2]
         tensors |= {f"weights_{place}": weights.T, f"biases_{place}": biases}
-    about = About(
-        outputs="kits" if isinstance(model.action_space, spaces.Discrete) else "tools",
-        problem=problem.name,
-        model_fingerprint=problem.model_fingerprint,
-        discount=problem.discount,
-        **settings.model_dump(include={"algorithm", "observation", "reward", "seed", "steps"}),
-    )
+    about = settings.about(problem, "kits" if isinstance(model.action_space, spaces.Discrete) else "tools")
     return Policy(about, {name: tensor.detach().numpy().copy() for name, tensor in tensors.items()})

@@ -7,9 +7,9 @@ from functools import cached_property, lru_cache
 import numpy as np
 
 from toolkit_agents.bayesian import BayesianAgent
+from toolkit_agents.distinct import distinct
 from toolkit_agents.rollout import play
 from toolkit_agents.solver.budget import Budget
-from toolkit_agents.solver.grading.distinct import distinct
 from toolkit_agents.solver.grading.exact import Accuracy
 from toolkit_agents.solver.grids.grid import Grid
 from toolkit_agents.solver.grids.growth import Growth, finer_noise, first_grid
@@ -18,13 +18,14 @@ from toolkit_agents.solver.grids.product_kernels import average_over_product, av
 from toolkit_agents.solver.grids.values import Values, solve_grid
 from toolkit_gym import ToolkitProblem
 from toolkit_gym.arrays import Floats, Ints
+from toolkit_gym.randomness import new_keys
 from toolkit_gym.worlds.making import world_of
-from toolkit_gym.worlds.randomness import new_keys
 
 GOAL = 1e-3  # of the clairvoyant value
 WORK_SHARE = 0.3  # of a default solve
 STRAYING = 0.5
 MOST_NODES = 100_000
+ROUGH_NOISE, ROUGH_LOSS, ROUGH_NODES = 0.03, 0.001, 8000
 KEPT_ENTRIES = 64_000_000  # of tables by node and plan
 TRIALS = 1000
 RULED_OUT = 1e-3  # of its prior: a hypothesis that has sunk so far is left out of a look-up
@@ -85,6 +86,15 @@ def grid_values(model: Model) -> GridValues:
             if spent or in_vain or values.accuracy.worst <= GOAL * abs(model.clairvoyant):
                 return min(found, key=lambda values: values.accuracy)
             noise, loss = finer_noise(model, noise) or noise, loss / 10
+
+
+def rough_values(model: Model) -> GridValues:
+    """One coarse grid, whose accuracy is not measured: enough to teach by, and far quicker."""
+    growth = Growth(first_grid(model, ROUGH_NOISE), budget := Budget(None), STRAYING)
+    while growth.lost > ROUGH_LOSS and growth.grid.size < ROUGH_NODES:
+        growth.grow()
+    _, solved = solve_grid(growth.grid, budget, lambda activity: None)
+    return GridValues(model, solved.axes, solved.to_go, solved.regrets, solved.kits)
 
 
 def _measured_accuracy(values: GridValues, budget: Budget) -> Accuracy:

@@ -10,7 +10,7 @@ from toolkit_agents.posterior import Posterior
 from toolkit_agents.solver.array_cache import cache_arrays, cached_arrays
 from toolkit_agents.solver.factoring import factored
 from toolkit_agents.solver.grading.exact import Accuracy, ExactValues
-from toolkit_agents.solver.grading.on_grid import GridValues, grid_values
+from toolkit_agents.solver.grading.on_grid import GridValues, grid_values, rough_values
 from toolkit_agents.solver.grids.model import MOST_HYPOTHESES, Model, has_grid
 from toolkit_agents.solver.grids.product_kernels import average_rows_over_hypotheses
 from toolkit_gym import (
@@ -94,18 +94,28 @@ def can_grade(problem: Problem) -> bool:
 def oracle_of(problem: Problem, who: str) -> Oracle:
     """From memory or the cache; or else the problem is solved now. `who` needs it."""
     if problem.fingerprint not in _oracles:
-        if not can_grade(toolkit := toolkit_problem(problem, who)):
-            raise DoesNotFit(
-                f"{problem.name} is too large for {who}, which takes up to 10 independent tools, "
-                f"{MOST_HYPOTHESES} hypotheses in a joint problem or in one tool, "
-                f"and {LONGEST_HORIZON:,} periods"
-            )
+        toolkit = _gradable(problem, who)
         with threadpool_limits(1):
             oracle = Oracle(_values(toolkit))
         for old in list(_oracles)[: 1 - REMEMBERED]:
             del _oracles[old]
         _oracles[problem.fingerprint] = oracle
     return _oracles[problem.fingerprint]
+
+
+def rough_oracle(problem: Problem) -> Oracle:
+    """For teaching on thousands of problems. It takes a fraction of a second, and is not cached."""
+    return Oracle(rough_values(Model(factored(_gradable(problem, "generalist")))))
+
+
+def _gradable(problem: Problem, who: str) -> ToolkitProblem:
+    if not can_grade(toolkit := toolkit_problem(problem, who)):
+        raise DoesNotFit(
+            f"{problem.name} is too large for {who}, which takes up to 10 independent tools, "
+            f"{MOST_HYPOTHESES} hypotheses in a joint problem or in one tool, "
+            f"and {LONGEST_HORIZON:,} periods"
+        )
+    return toolkit
 
 
 def _values(problem: ToolkitProblem) -> ExactValues | GridValues:

@@ -12,8 +12,8 @@ from toolkit_agents.solver.policies.gaps import GapMeter
 from toolkit_gym import IndependentProblem, ToolkitProblem
 from toolkit_gym.arrays import Floats, Ints, Observations
 from toolkit_gym.problems.toolkit import toolkit_problem
+from toolkit_gym.randomness import new_keys
 from toolkit_gym.worlds.making import world_of
-from toolkit_gym.worlds.randomness import new_keys
 
 CONFIDENCE = 0.999
 MOST_SAMPLES = 25  # in one search; each gets an equal share of the chance to be wrong

@@ -77,8 +77,23 @@ def uniforms(keys: Keys, counters: Ints) -> Floats:
     """Draw number counters[e] ≥ 0 of each episode e, in the open interval (0, 1)."""
     draws = np.empty(len(keys))
     for episode in range(len(keys)):
-        draws[episode] = (np.int64(_bits(keys[episode], counters[episode]) >> np.uint64(12)) + 0.5) * 2.0**-52
+        draws[episode] = _uniform(keys[episode], counters[episode])
     return draws
+
+
+@njit(cache=True)
+def first_uniforms(keys: Keys, count: int) -> Floats:
+    """The first `count` such draws of each key, of shape (count, keys)."""
+    draws = np.empty((count, len(keys)))
+    for counter in range(count):
+        for place in range(len(keys)):
+            draws[counter, place] = _uniform(keys[place], counter)
+    return draws
+
+
+@njit(cache=True)
+def _uniform(key: np.uint64, counter: int) -> float:
+    return (np.int64(_bits(key, counter) >> np.uint64(12)) + 0.5) * 2.0**-52
 
 
 @njit(cache=True)
