@@ -65,6 +65,7 @@ _SPREAD = Tunable("spread", lambda problem: (0.01, 0.03, 0.1, 0.3, 1))
 _MEMORY = Tunable("memory", lambda problem: (8, 16, 32, 64, 128, 256, 1024))
 _SCALE = Tunable("scale", lambda problem: (0, 0.03, 0.05, 0.1, 0.15, 0.2, 0.3, 0.5, 1))
 _BANDIT, _SHIPPED = "indices.bandits:Bandit", "learned.shipped:shipped_agent"
+_GENERALIST = "learned.shipped:shipped_generalist"
 
 BUILT_IN = {
     "gittins": BuiltIn("indices.single_tool:SingleToolGittins", for_bandits=f"{_BANDIT}Gittins"),
@@ -88,6 +89,8 @@ BUILT_IN = {
     "ppo-counts": BuiltIn(_SHIPPED, arguments=("ppo-counts",)),
     "dqn": BuiltIn(_SHIPPED, arguments=("dqn",)),
     "recurrent-ppo": BuiltIn(_SHIPPED, arguments=("recurrent-ppo",)),
+    "generalist": BuiltIn(_GENERALIST, arguments=("generalist",)),
+    "recurrent-generalist": BuiltIn(_GENERALIST, arguments=("recurrent-generalist",)),
 }
 PAPER_AGENTS = ("am", "hs", "ts", "bucb", "bucbx", "adp", "ssb", "ideal")
 

@@ -1,5 +1,6 @@
 from . import analysis as analysis
 from . import plots as plots
+from .collecting import collect as collect
 from .grading import grade as grade
 from .grading import grades_of as grades_of
 from .leaderboard.board import Board as Board

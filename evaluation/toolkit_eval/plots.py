@@ -11,6 +11,8 @@ from matplotlib.figure import Figure
 from toolkit_agents.registry import BUILT_IN
 from toolkit_eval.replays import Replay
 from toolkit_eval.results.comparison import Comparison
+from toolkit_eval.suites.entry import Entry, Headline
+from toolkit_eval.suites.views import profiles
 
 Colours = Mapping[str, str]
 
@@ -97,6 +99,44 @@ def plot_grid(
     figure.supylabel(labels[1], fontsize=11)
     figure.legend(list(entries.values()), list(entries), loc="outside upper center", ncols=8, frameon=False)
     return figure
+
+
+def plot_profiles(entries: Iterable[Entry]) -> Figure:
+    """One panel for each entry of a suite, with its score in each family, or else in each scenario."""
+    entries = list(entries)
+    found = profiles(suite := entries[0].suite_as_run(), entries)
+    parts, columns = list(next(iter(found.values()))), min(len(found), 4)
+    rows = -(-len(found) // columns)
+    figure = Figure(
+        figsize=(1.6 + 2.2 * columns, 0.7 + rows * (0.5 + 0.2 * len(parts))), layout="constrained", dpi=120
+    )
+    panels = list(figure.subplots(rows, columns, sharey=True, squeeze=False).flat)
+    for axes, entry in zip(
+        panels, sorted(entries, key=lambda entry: list(found).index(entry.name)), strict=False
+    ):
+        _draw_profile(axes, list(found[entry.name].values()))
+        total = f": {entry.headline.score:z.1f}" if entry.headline else ""
+        axes.set_title(_text(entry.name, 22) + total, fontsize=10)
+    for axes in panels[len(found) :]:
+        axes.set_visible(False)
+    panels[0].set_yticks(range(len(parts)), [_text(part) for part in parts])
+    panels[0].set_ylim(len(parts) - 0.4, -0.6)
+    figure.supxlabel(f"score on {_text(suite.name)}", fontsize=10)
+    return figure
+
+
+def _draw_profile(axes: Axes, scores: list[Headline | None]) -> None:
+    """A loss can be many times the span, so bars stop at −100 and their labels do not."""
+    for row, found in enumerate(scores):
+        if found:
+            axes.barh(row, max(found.score, -100), color="#0072b2" if found.score >= 0 else "#d55e00")
+        label, is_loss = f"{found.score:z.0f}" if found else "does not play", found and found.score < 0
+        axes.text(
+            4 if is_loss else -4, row, label, ha="left" if is_loss else "right", va="center", fontsize=8
+        )
+    axes.set(xlim=(-100, max([105, *(found.score for found in scores if found)])), xticks=[-100, 0, 100])
+    axes.axvline(0, color="#555555", linewidth=0.8)
+    _tidy(axes, grid="x")
 
 
 def plot_replay(replay: Replay) -> Figure:

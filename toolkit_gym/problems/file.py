@@ -1,19 +1,15 @@
 """Problem files: TOML, in the joint or the independent form. Reading one never runs code."""
 
-import re
-import reprlib
-import tomllib
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, Field
 
 from toolkit_gym.errors import InputError
 from toolkit_gym.problems.independent import IndependentProblem, Tool
 from toolkit_gym.problems.joint import JointProblem
 from toolkit_gym.problems.toolkit import ToolkitProblem
-
-LARGEST_FILE = 16 << 20  # bytes
+from toolkit_gym.toml_files import read_toml
 
 Name = Annotated[str | int | None, Field(default=None)]
 
@@ -82,29 +78,11 @@ class _IndependentFile(_File):
 
 
 def read_problem(path: Path) -> ToolkitProblem:
-    if not path.is_file():
-        raise InputError(f"there is no problem file at {path}")
-    if path.stat().st_size > LARGEST_FILE:
-        raise InputError(f"{path}: a problem file can be at most {LARGEST_FILE >> 20} MB")
-    try:
-        text = path.read_text(encoding="utf-8-sig")
-        data = tomllib.loads(text)
+    def build(data: dict[str, Any]) -> ToolkitProblem:
         form = _JointFile if "states" in data or "hypotheses" in data else _IndependentFile
         return form.model_validate(data).build(path)
-    except UnicodeDecodeError:
-        raise InputError(f"{path}: not UTF-8 text; save it as UTF-8") from None
-    except tomllib.TOMLDecodeError as error:
-        # Quoting the line shows what an editor hides, such as a no-break space.
-        lines = [text.split("\n")[int(number) - 1] for number in re.findall(r"at line (\d+)", str(error))]
-        raise InputError(
-            f"{path}: not valid TOML: {error}" + "".join(f": {x[:80]!r}" for x in lines[-1:])
-        ) from None
-    except RecursionError:
-        raise InputError(f"{path}: its lists or tables are nested too deeply") from None
-    except ValidationError as error:
-        raise InputError(f"{path}: {_explain(error)}") from None
-    except ValueError as error:
-        raise InputError(f"{path}: {error}") from None
+
+    return read_toml(path, "problem", {"states", *_File.model_fields}, build)
 
 
 def _beliefs(hypotheses: list[_Hypothesis]) -> dict[str, Any]:
@@ -113,20 +91,3 @@ def _beliefs(hypotheses: list[_Hypothesis]) -> dict[str, Any]:
         "probabilities": [hypothesis.probabilities for hypothesis in hypotheses],
         "hypothesis_names": [hypothesis.name for hypothesis in hypotheses],
     }
-
-
-def _explain(error: ValidationError) -> str:
-    """The first few faults, each with its place counted from 1, as in "tools 2, cost: missing"."""
-    faults = []
-    # A stray key comes first, as it is often the cause of a missing one.
-    for fault in sorted(error.errors(), key=lambda fault: fault["type"] != "extra_forbidden")[:3]:
-        place = "".join(f" {part + 1}" if isinstance(part, int) else f", {part}" for part in fault["loc"])[2:]
-        if fault["type"] == "extra_forbidden":
-            misplaced = fault["loc"][-1] in {"states", *_File.model_fields}
-            reason = "must come above the first [[table]]" if misplaced else "unknown key"
-        elif fault["type"] == "missing":
-            reason = "missing"
-        else:
-            reason = f"{fault['msg'].lower()}, not {reprlib.repr(fault['input']):.40}"
-        faults.append(f"{place}: {reason}")
-    return "; ".join(faults)

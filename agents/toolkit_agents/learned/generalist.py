@@ -38,7 +38,7 @@ def kit_scores(arrays: Mapping[str, Any], features: Any, candidates: Any, amax: 
 
 
 class Generalist(BayesianAgent):
-    """Takes the kit with the highest score. It plays any problem with a small table, whatever it learned on."""
+    """Takes the kit with the highest score. It plays any problem that has a small table."""
 
     def __init__(self, problem: Problem, policy: Policy) -> None:
         super().__init__(problem)

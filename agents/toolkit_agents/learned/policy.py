@@ -92,6 +92,12 @@ class Policy:
             np.savez(file, **stored)
 
     @property
+    def digest(self) -> str:
+        return store.digest(
+            [self.about, {name: array.tolist() for name, array in sorted(self.arrays.items())}]
+        )
+
+    @property
     def is_recurrent(self) -> bool:
         return "lstm_weights" in self.arrays
 

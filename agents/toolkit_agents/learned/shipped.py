@@ -3,6 +3,7 @@
 from functools import cache
 from pathlib import Path
 
+from toolkit_agents.learned.generalist import Generalist, agent_of
 from toolkit_agents.learned.policy import Policy, PolicyAgent
 from toolkit_gym import DoesNotFit, Problem
 
@@ -15,6 +16,7 @@ BASELINES = {
     "dqn": ("dqn", "belief"),
     "recurrent-ppo": ("recurrent-ppo", "raw"),
 }
+GENERALISTS = {"generalist": "generalist", "recurrent-generalist": "recurrent-ppo"}  # trained on all families
 
 
 def shipped_policy(baseline: str, problem: Problem) -> Policy | None:
@@ -36,3 +38,12 @@ def shipped_agent(baseline: str, problem: Problem) -> PolicyAgent:
             f"train some with `toolkit-gym train {command} --out runs/mine`, then use the agent runs/mine"
         )
     return PolicyAgent(problem, policy)
+
+
+def shipped_generalist(baseline: str, problem: Problem) -> Generalist | PolicyAgent:
+    return agent_of(_family_policy(baseline), problem)
+
+
+@cache
+def _family_policy(baseline: str) -> Policy:
+    return Policy.load(WEIGHTS / f"{baseline}.npz")

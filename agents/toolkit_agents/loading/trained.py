@@ -1,4 +1,4 @@
-"""A trained run's folder, or an SB3 model, where an agent is expected."""
+"""A trained run's folder, a folder of those, or an SB3 model, where an agent is expected."""
 
 import copy
 import os
@@ -8,11 +8,14 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from toolkit_agents.agent import BatchAgent
 from toolkit_agents.learned.generalist import agent_of
 from toolkit_agents.learned.policy import POLICY_FILE, Policy
 from toolkit_agents.learned.sb3_agent import SB3Agent
 from toolkit_agents.registry import BUILT_IN
-from toolkit_gym import InputError, Problem
+from toolkit_gym import DoesNotFit, InputError, Problem, checks, store
+
+SEED = "training_seed"  # the parameter for which a benchmark takes a list
 
 SB3_ADVICE = (
     "{0} looks like an SB3 model, which is never opened here, as loading one runs code. For a run of "
@@ -21,8 +24,8 @@ SB3_ADVICE = (
 )
 
 
-def learned_maker(spec: Any, problem: Problem) -> tuple[str, Callable[..., Any]] | None:
-    """A name, and a maker that carries the weights so that workers need no shared disk; or None."""
+def learned_maker(spec: Any, problem: Problem) -> tuple[str, Callable[..., Any], dict[str, Any]] | None:
+    """A name, a maker that carries the weights so that workers need no shared disk, and its parameters."""
     if isinstance(spec, str) and spec in BUILT_IN:
         if _is_run(Path(spec)):
             raise InputError(
@@ -34,13 +37,64 @@ def learned_maker(spec: Any, problem: Problem) -> tuple[str, Callable[..., Any]]
         # A spec can end as a file's name does, as in mine.py:Mine:weights=mine.npz.
         is_file = "=" not in str(path) or os.path.isfile(path)  # noqa: PTH113
         if (path.suffix == ".npz" and is_file) or _is_run(path):
-            return os.fspath(spec), partial(agent_of, Policy.load(path))
+            return os.fspath(spec), partial(agent_of, Policy.load(path)), {}
+        folder, _, seed = str(path).partition(f":{SEED}=")
+        if runs := _runs_in(Path(folder)):
+            together = TrainedRuns(folder, runs)
+            return os.fspath(spec), together, together.parameters(seed)
     # Whoever holds a model has imported SB3, which takes seconds.
     elif (sb3 := sys.modules.get("stable_baselines3.common.base_class")) and isinstance(
         spec, sb3.BaseAlgorithm
     ):
-        return type(spec).__name__, partial(_share, SB3Agent(problem, spec))
+        return type(spec).__name__, partial(_share, SB3Agent(problem, spec)), {}
     return None
+
+
+class TrainedRuns:
+    """Several runs as one agent. Each problem is played by the run that fits it, of one training seed."""
+
+    def __init__(self, folder: str, runs: list[Path]) -> None:
+        self._folder, self._policies = folder, {str(run): Policy.load(run) for run in runs}
+        self.digest = store.digest(sorted(policy.digest for policy in self._policies.values()))
+
+    def parameters(self, asked: str) -> dict[str, Any]:
+        """The seed that was asked for; or else all of them, unless each problem has only one run."""
+        seeds: dict[tuple[str, float], list[int]] = {}
+        for about in (policy.about for policy in self._policies.values()):
+            seeds.setdefault((about.model_fingerprint, about.discount), []).append(about.seed)
+        every = sorted({seed for found in seeds.values() for seed in found})
+        if asked:
+            return {
+                SEED: every[checks.place(asked, list(map(str, every)), f"training seed of {self._folder}:")]
+            }
+        return {SEED: every} if len(every) > 1 and max(map(len, seeds.values())) > 1 else {}
+
+    def __call__(self, problem: Problem, training_seed: int | list[int] | None = None) -> BatchAgent:
+        if isinstance(training_seed, list):
+            raise InputError(
+                f"{self._folder} holds {len(training_seed)} training seeds; score them together with "
+                f"benchmark, or choose one, as in {self._folder}:{SEED}={training_seed[0]}"
+            )
+        fitting = {run: policy for run, policy in self._policies.items() if policy.about.fits(problem)}
+        chosen = [run for run, policy in fitting.items() if training_seed in (None, policy.about.seed)]
+        scenario = f"{problem.name} at discount {problem.discount}"
+        if not fitting:
+            raise DoesNotFit(f"no run in {self._folder} was trained for {scenario}")
+        if not chosen:
+            raise InputError(
+                f"{self._folder} has no run with seed {training_seed} for {scenario}; train it too"
+            )
+        if len(chosen) > 1:
+            raise InputError(
+                f"{chosen[0]} and {chosen[1]} both fit {scenario}; keep one of them in this folder"
+            )
+        return agent_of(fitting[chosen[0]], problem)
+
+
+def _runs_in(folder: Path) -> list[Path]:
+    """One or two levels down. A run that has no policy yet is listed too, so that it is not passed over."""
+    below = [*folder.glob("[!.]*"), *folder.glob("[!.]*/[!.]*")] if os.path.isdir(folder) else []  # noqa: PTH112
+    return sorted(path for path in below if _is_run(path))
 
 
 def _is_run(path: Path) -> bool:

@@ -20,7 +20,11 @@ Scheduler = Annotated[
 
 def command(
     suite: Annotated[
-        str, typer.Argument(metavar="SUITE", help="paper-v0, robust-v0, scale-v0, scale-v1 or quick-v0.")
+        str,
+        typer.Argument(
+            metavar="SUITE",
+            help="unseen-v0, quick-v0, scale-v1, robust-v0, paper-v0, scale-v0, or a .toml file.",
+        ),
     ],
     out: Annotated[
         Path, typer.Option(metavar="DIR", help="Where work is saved. The same command goes on from there.")
@@ -31,6 +35,7 @@ def command(
     workers: options.Workers = None,
     concurrency: options.Concurrency = 1,
     scheduler: Scheduler = None,
+    plot: options.PlotFile = None,
     json: options.Json = False,
 ) -> None:
     """Score agents on a fixed suite, and write their entries."""
@@ -44,6 +49,10 @@ def command(
     except KeyboardInterrupt:
         print("Stopped. The same command goes on from here.", file=sys.stderr)
         raise typer.Exit(130) from None
+    if plot and result.entries:
+        from toolkit_eval.plots import plot_profiles
+
+        options.save_figure(plot_profiles(result.entries.values()), plot)
     if json:
         options.print_json(result.to_json())
     elif result.entries:

@@ -54,7 +54,7 @@ def build(folder: BoardFolder = Path("leaderboard"), json: options.Json = False)
 
     board = Board(folder)
     board.build()
-    _show(board, list(board.suites), json)
+    _show(board, board.shown, json)
 
 
 @app.command()

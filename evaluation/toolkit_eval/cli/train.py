@@ -26,9 +26,7 @@ def command(
     cost: options.Cost = None,
     observation: Annotated[
         str | None,
-        typer.Option(
-            help="belief, counts, history or raw. By default belief; raw for recurrent-ppo; history on a family."
-        ),
+        typer.Option(help="belief, counts, history or raw. The default suits the algorithm and the problem."),
     ] = None,
     reward: Annotated[
         str | None, typer.Option(help="shaped or raw. By default shaped only if the observation is belief.")

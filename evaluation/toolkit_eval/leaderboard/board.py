@@ -24,15 +24,19 @@ PAGES = {"leaderboard.md": pages.markdown, "leaderboard.html": pages.html}
 
 
 class Board:
-    """The entries in `folder`, and those of the built-in agents. Printing it shows the rankings."""
+    """The entries in `folder`, and those of the built-in agents. Printing it shows the rankings.
+
+    A folder whose entries are all of users' own suites shows only those suites.
+    """
 
     def __init__(self, folder: str | os.PathLike[str] = "leaderboard") -> None:
         self.folder = Path(folder).expanduser()
-        self.suites = {name: load_suite(name) for name in SUITES}
         self._load()
 
     def _load(self) -> None:
+        self.suites = {name: load_suite(name) for name in SUITES}
         self._entries: dict[tuple[str, str], tuple[Entry, Path]] = {}
+        entered = set()
         for path in [
             *sorted(SHIPPED.rglob("*.json")),
             *sorted((self.folder / "entries").rglob("[!.]*.json")),
@@ -42,6 +46,7 @@ class Board:
                 self._check(entry)
             except InputError as error:
                 raise InputError(f"{path}: {error}") from None
+            entered |= set() if path.is_relative_to(SHIPPED) else {entry.suite}
             held, place = self._entries.setdefault((entry.suite, entry.name), (entry, path))
             if held.has_play_of(entry):
                 continue
@@ -53,11 +58,15 @@ class Board:
                 held.described(f"{held.name} (built in)"),
             )
             self._entries[entry.suite, held.name] = held, place
+        own = sorted(entered.difference(SUITES))
+        self.shown = own if entered and len(own) == len(entered) else [*own, *SUITES]
 
     def _check(self, entry: Entry) -> None:
-        if entry.suite not in self.suites:
+        if entry.suite not in self.suites and not entry.own_suite:
             raise checks.unknown("suite", entry.suite, self.suites)
-        suite = self.suites[entry.suite]
+        suite = self.suites.get(entry.suite) or self.suites.setdefault(entry.suite, entry.pinned_suite)
+        if entry.own_suite and entry.own_suite.fingerprint != suite.fingerprint:
+            raise InputError(f"{entry.name} ran another {suite.name} than this board's; choose another board")
         if (entry.episodes, entry.seed) != (suite.episodes, suite.seed):
             raise InputError(
                 f"{entry.name} is a trial ({entry.episodes:,} episodes, seed {entry.seed}) and cannot be "
@@ -84,6 +93,8 @@ class Board:
         with store.locked(self.folder, patience=30):
             self._load()
             self._check_pages_are_ours()
+            for entry in entries:  # another command may have added another suite of the same name
+                self._check(entry)
             for path, entry in [(self._place_for(entry, replace), entry) for entry in entries]:
                 if path:
                     entry.write(path)
@@ -119,11 +130,12 @@ class Board:
                 raise InputError(f"{path} was not written by toolkit-gym; move it, or choose another board")
 
     def _contents(self) -> list[tuple[Suite, list[Entry]]]:
-        return [(suite, self.entries(name)) for name, suite in self.suites.items()]
+        return [(self.suites[name], self.entries(name)) for name in self.shown]
 
-    def text(self, suites: Iterable[str] = SUITES) -> str:
+    def text(self, suites: Iterable[str] = ()) -> str:
         return "\n\n".join(
-            headline_view(self.suites[name], self.entries(name)).table().text() for name in suites
+            headline_view(self.suites[name], self.entries(name)).table().text()
+            for name in suites or self.shown
         )
 
     def __repr__(self) -> str:
@@ -155,6 +167,7 @@ def read_entries(path: str | os.PathLike[str]) -> list[Entry]:
 def _adds_up(suite: Suite, entry: Entry) -> bool:
     """Catches a slip. Only `verify` can catch a forgery."""
     claimed = [(scores.mean, float(np.mean(scores.batches))) for scores in entry.scenarios.values()]
+    claimed += [(s.mean, float(np.mean(s.seeds))) for s in entry.scenarios.values() if s.seeds]
     if (headline := Headline.of(suite, entry.scenarios)) and entry.headline:
         claimed.append((entry.headline.score, headline.score))
     return all(math.isclose(one, other, abs_tol=1e-6) for one, other in claimed)

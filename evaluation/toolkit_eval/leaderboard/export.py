@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from toolkit_eval.suites.entry import Entry
-from toolkit_eval.suites.suite import load_suite
 from toolkit_gym import InputError, checks
 from toolkit_gym.arrays import Floats
 
@@ -21,11 +20,12 @@ def data_frame(entries: Iterable[Entry]) -> "pandas.DataFrame":
     return pandas.DataFrame(
         entry.model_dump(include={"suite", "name", "given", "training_steps", "episodes", "seed"})
         | {"scenario": scenario.name}
-        | scenario.model_dump(include={"problem", "discount", "truth"})
+        | {"problem": scenario.problem if isinstance(scenario.problem, str) else scenario.problem["name"]}
+        | scenario.model_dump(include={"discount", "truth", "family"})
         | {"score": scenario.score(scores.mean)}
         | scores.model_dump(exclude={"batches"})
         for entry in entries
-        for scenario in entry.suite_as_run(load_suite(entry.suite)).scenarios
+        for scenario in entry.suite_as_run().scenarios
         if (scores := entry.scenarios.get(scenario.name))
     )
 
@@ -43,9 +43,10 @@ def score_matrices(entries: Iterable[Entry], *, pooled: bool = False) -> dict[st
     if len({entry.suite_fingerprint for entry in entries}) != 1:
         raise InputError("score matrices need entries of one suite, with the same episodes and seed")
     checks.names([entry.name for entry in entries], "entries' names", len(entries))
-    scenarios = entries[0].suite_as_run(load_suite(entries[0].suite)).scenarios
+    suite = entries[0].suite_as_run()
+    scenarios = suite.scenarios
     zero, hundred = np.array([(scenario.zero, scenario.hundred) for scenario in scenarios]).T
-    spans = (hundred - zero).mean() if pooled else hundred - zero
+    spans = (hundred - zero).mean() if pooled and suite.weights == "spans" else hundred - zero
     return {
         entry.name: (np.array([entry.scenarios[s.name].batches for s in scenarios]).T - zero) / spans
         for entry in entries

@@ -6,7 +6,7 @@ from importlib.resources import files
 
 from toolkit_eval.suites.entry import Entry
 from toolkit_eval.suites.suite import Suite
-from toolkit_eval.suites.views import View, headline_view, scenario_table, scenario_view
+from toolkit_eval.suites.views import View, breakdown, headline_view, part_views
 from toolkit_eval.tables import Cell, Number, Table
 
 MARK = "<!-- Written by `toolkit-gym leaderboard build`. Edits are lost. -->"
@@ -25,9 +25,9 @@ def markdown(contents: Contents) -> str:
     parts = [MARK, "# Leaderboard", "[The HTML page](leaderboard.html) also ranks each scenario."]
     parts.append("\n".join(f"- `{word}`: the agent {meaning}." for word, meaning in LEGEND.items()))
     for suite, entries in contents:
-        parts += [f"## {suite.name}", suite.description]
+        parts += [f"## {_escaped(suite.name)}", _escaped(suite.description)]
         parts += [_markdown_table(headline_view(suite, entries).table())]
-        parts += [_markdown_table(scenario_table(suite, entries))]
+        parts += [_markdown_table(breakdown(suite, entries))]
     return "\n\n".join(parts) + "\n"
 
 
@@ -35,7 +35,7 @@ def _markdown_table(table: Table) -> str:
     rule = ["--:" if right else "---" for right in table.numeric]
     header, *rows = ([_escaped(cell) for cell in row] for row in (table.columns, *table.rows))
     lines = "\n".join(f"| {' | '.join(row)} |" for row in (header, rule, *rows))
-    return "\n\n".join([table.title, lines, *table.notes])
+    return "\n\n".join([_escaped(table.title), lines, *map(_escaped, table.notes)])
 
 
 def _escaped(cell: Cell) -> str:
@@ -49,7 +49,7 @@ def html(contents: Contents) -> str:
 
     views: list[View] = []
     for suite, entries in contents:
-        views += [headline_view(suite, entries), *(scenario_view(suite, s, entries) for s in suite.scenarios)]
+        views += [headline_view(suite, entries), *part_views(suite, entries)]
     source = files(__package__).joinpath("page.html.jinja").read_text(encoding="utf-8")
     templates = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
     return templates.from_string(source).render(

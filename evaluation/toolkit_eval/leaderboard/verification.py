@@ -13,7 +13,7 @@ from toolkit_eval.suites.entry import Entry, Headline, Scores
 from toolkit_eval.suites.recorded import recorded_result
 from toolkit_eval.suites.result import SuiteResult
 from toolkit_eval.suites.run import run_suite
-from toolkit_eval.suites.suite import Suite, load_suite
+from toolkit_eval.suites.suite import Suite
 
 TOLERANCE = 1e-6  # machines differ in the last digits of a sum
 
@@ -26,14 +26,14 @@ def verify(
     An entry that holds its actions is worked out from those. Any other runs whatever code it names.
     `agent` is a spec to run in either case, as when the file has moved.
     """
-    suite, spec = entry.suite_as_run(load_suite(entry.suite)), agent or entry.agent
+    suite, spec = entry.suite_as_run(), agent or entry.agent
     if suite.graded and not agent:
         return _faults(entry, _from_actions(entry, suite))
     if not agent:
         refuse_a_stored_address(spec)
     contestant = Contestant(spec, suite, [scenario.load() for scenario in suite.scenarios])
     with TemporaryDirectory(prefix="toolkit-gym-") as folder:
-        result = run_suite(suite, [contestant], Path(folder), workers, progress)
+        result = run_suite(SuiteResult(suite), [contestant], Path(folder), workers, progress)
     if failure := result.failures.get(spec):
         return [f"the agent failed: {failure.message}"]
     found = result.entries[spec]
@@ -79,7 +79,7 @@ def _difference(claimed: Scores | None, found: Scores | None) -> str | None:
         return "missing from the entry" if found else "the agent does not play it"
     for key, value in found.model_dump(exclude={"counts"}).items():
         said = getattr(claimed, key)
-        exact = key in ("parameters", "actions")
+        exact = key in ("parameters", "actions") or np.shape(value) != np.shape(said)
         if not (value == said if exact else np.allclose(value, said, rtol=0, atol=TOLERANCE)):
             return (
                 f"the {key} differ"

@@ -3,6 +3,7 @@
 import copy
 import json
 import sys
+import time
 from collections.abc import Callable
 from contextlib import nullcontext, suppress
 from dataclasses import dataclass, replace
@@ -51,6 +52,7 @@ class Leaked(Failure):
 class Outcome(NamedTuple):
     columns: Columns
     period_totals: Floats
+    seconds: float = 0.0  # of CPU time, without the checks for leaks
 
 
 @dataclass(frozen=True)
@@ -105,6 +107,7 @@ class Block:
         world = (self.top_up and world.top_up) or world
         keys = episode_keys(self.seed, self.start, self.count, self.top_up)
         streams = self._stream(_GLOBAL_STREAM), self._stream(_SPACE_STREAM)
+        started = time.thread_time()
         with seeded_globals(*streams, space) if alone else nullcontext():
             unused, agent = positions(space), self.agent.build(self.problem)
             probes = [make(self.problem, self.count) for make in self.probes]
@@ -112,7 +115,7 @@ class Block:
             columns["certain"] &= positions(space) == unused
         if self.singly and isinstance(agent, Agent):
             columns |= _as_columns(agent.episode_notes())
-        return Outcome(columns, period_totals)
+        return Outcome(columns, period_totals, time.thread_time() - started)
 
     def _agents_rng(self, agent: Agent | BatchAgent) -> np.random.Generator:
         """A plain agent's episode gets the same generator on its own as in a whole block."""

@@ -87,6 +87,11 @@ def complete_or_salvage(run: "Run", workers: int | Executor, progress: bool) -> 
 
 
 def complete(runs: Sequence["Run"], workers: int | Executor | None, progress: bool) -> list[Comparison]:
+    play_all(runs, workers, progress)
+    return [run.result() for run in runs]
+
+
+def play_all(runs: Sequence["Run"], workers: int | Executor | None, progress: bool) -> None:
     """Play what is left of several runs, through one set of workers."""
     owners: dict[int, Run] = {}
 
@@ -114,7 +119,6 @@ def complete(runs: Sequence["Run"], workers: int | Executor | None, progress: bo
     for run, block, before in watched:
         if block.agent.name not in run.failures and (leak := block.leak_since(before)):
             run.add(block, leak)
-    return [run.result() for run in runs]
 
 
 class Run:
@@ -126,6 +130,7 @@ class Run:
 
     Attributes:
         keep: Called with each block that is played, to save it.
+        seconds: The CPU time of the blocks so far.
     """
 
     def __init__(
@@ -151,6 +156,7 @@ class Run:
         self.failures: dict[str, Failure] = {}
         self.keep: Callable[[Block, Outcome], None] | None = None
         self.agents: dict[str, Entrant] = {}
+        self.seconds = 0.0
         self._world, self._graded, self._checked = world_of(self.problem, self.truth), graded, checked
         self.samples = (False, True) if self._world.top_up else (False,)  # whether each is of top-ups
         self._shared: tuple[Columns, Columns] = {}, {}
@@ -193,7 +199,7 @@ class Run:
         if isinstance(outcome, Failure):
             self.failures.setdefault(block.agent.name, outcome)
             return
-        entrant = self.agents[block.agent.name]
+        entrant, self.seconds = self.agents[block.agent.name], self.seconds + outcome.seconds
         for key, values in outcome.columns.items():
             columns = (self._shared if key in SHARED_COLUMNS else entrant.columns)[block.top_up]
             if key not in columns:

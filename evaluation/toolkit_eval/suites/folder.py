@@ -2,7 +2,7 @@
 
 benchmark.json                       the suite, episodes and seed
 scores/AGENT/1/identity.json         the code that made this attempt
-scores/AGENT/1/pieces/3-2500.npz     scenario 3, from episode 2,500
+scores/AGENT/1/pieces/3-2500.npz     scenario 3, from episode 2,500; further training seeds count on
 scores/AGENT/1/pieces/3-17-one.npz   its episode 17, if that was played singly
 scores/AGENT/1/transcripts.jsonl     of a language model, once it is finished
 scores/AGENT/1/entry.json            once it is finished
@@ -22,7 +22,7 @@ from toolkit_eval.results.storage import TRANSCRIPTS
 from toolkit_eval.running.blocks import Block, Leaked, Outcome
 from toolkit_eval.suites.entry import Entry
 from toolkit_eval.suites.identity import Identity
-from toolkit_eval.suites.suite import Suite
+from toolkit_eval.suites.suite import Scenario, Suite
 from toolkit_gym import store
 
 PIECE = re.compile(r"\d+-(?P<start>\d+)(?P<top_up>-top-up)?(?P<one>-one)?\.npz")
@@ -33,25 +33,33 @@ class Benchmark(Document):
     suite_fingerprint: str
     episodes: int
     seed: int
+    own_suite: Suite | None = None
 
 
 class Verdict(Document):
     message: str
 
 
-def opened(folder: Path, suite: Suite) -> AbstractContextManager[None]:
+def opened(folder: Path, suite: Suite, own_suite: Suite | None) -> AbstractContextManager[None]:
     """Take the folder for a run of this suite, unless it holds a run of another."""
-    wanted = Benchmark(
-        suite=suite.name, suite_fingerprint=suite.fingerprint, episodes=suite.episodes, seed=suite.seed
-    )
+    settings = suite.model_dump(include={"episodes", "seed"})
+    wanted = Benchmark(suite=suite.name, suite_fingerprint=suite.fingerprint, own_suite=own_suite, **settings)
     path = folder / "benchmark.json"
 
     def objection() -> str | None:
-        held = Benchmark.read(path)
-        settings = f"{held.suite}, {held.episodes:,} episodes, seed {held.seed}"
-        return None if held == wanted else f"a run with other settings ({settings})"
+        if (held := Benchmark.read(path)).suite_fingerprint == suite.fingerprint:
+            return None
+        if (held.suite, held.episodes, held.seed) == (suite.name, suite.episodes, suite.seed):
+            return f"a run of {held.suite} with other scenarios"
+        return f"a run with other settings ({held.suite}, {held.episodes:,} episodes, seed {held.seed})"
 
     return store.resumable(path, wanted.text(), objection, "scores")
+
+
+def solved_scenarios(folder: Path) -> list[Scenario]:
+    """Those of the user's own suite that the folder holds a run of, if it does."""
+    held = Benchmark.read(path).own_suite if (path := folder / "benchmark.json").is_file() else None
+    return held.scenarios if held else []
 
 
 class Attempt:
@@ -76,7 +84,7 @@ class Attempt:
 
     def save(self, scenario: int, block: Block, outcome: Outcome) -> None:
         arrays: dict[str, Any] = {"stamp": self._stamp_of(scenario, block), "totals": outcome.period_totals}
-        arrays |= outcome.columns
+        arrays |= outcome.columns | {"seconds": outcome.seconds}
         # No need to wait for the disk: after a power cut, a torn piece fails its checksum.
         with store.replacing(self._path(scenario, block), sync=False) as file:
             np.savez(file, **arrays)
@@ -91,7 +99,8 @@ class Attempt:
             stamp, totals = columns.pop("stamp"), columns.pop("totals")
         except (FileNotFoundError, EOFError, ValueError, KeyError, RuntimeError, zipfile.BadZipFile):
             return None
-        return Outcome(columns, totals) if stamp == self._stamp_of(scenario, block) else None
+        seconds = float(columns.pop("seconds", 0))
+        return Outcome(columns, totals, seconds) if stamp == self._stamp_of(scenario, block) else None
 
     def pieces(self, scenario: int) -> list[tuple[bool, int, bool]]:
         """For each that was saved: whether it is a top-up, its start, and whether it was played singly."""

@@ -15,6 +15,7 @@ import numpy as np
 from toolkit_agents.language import PATIENCE
 from toolkit_agents.loading.sources import OUR_PACKAGES, is_installed
 from toolkit_agents.loading.specs import AgentSpec, spec_with
+from toolkit_agents.loading.trained import TrainedRuns
 from toolkit_agents.loading.user_code import UserClass
 from toolkit_eval.documents import Document
 from toolkit_eval.running.package_hash import package_digest
@@ -26,7 +27,7 @@ class Identity(Document):
     """All that an agent's play depends on, as far as it can be hashed.
 
     Attributes:
-        code: A hash of the user's files that are sent to workers.
+        code: A hash of the user's files that are sent to workers, or of a folder of trained runs.
         files: A hash of each other file that was read while the agent was built, such as its weights.
     """
 
@@ -38,7 +39,7 @@ class Identity(Document):
 
     @classmethod
     def of(cls, spec: AgentSpec, opened: set[str]) -> "Identity":
-        code = spec.maker.digest if isinstance(spec.maker, UserClass) else None
+        code = spec.maker.digest if isinstance(spec.maker, UserClass | TrainedRuns) else None
         files = {} if spec.built_in else {name: _hash(name) for name in _users_files(opened)}
         name = spec.name
         if name.startswith("llm:"):  # more patience must not cost the finished episodes

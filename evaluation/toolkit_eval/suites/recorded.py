@@ -9,13 +9,12 @@ from toolkit_agents.recorded import Recorded
 from toolkit_eval.results.comparison import Comparison
 from toolkit_eval.running.harness import Run, complete
 from toolkit_eval.suites.entry import Entry, GradedScores
-from toolkit_eval.suites.suite import load_suite
 from toolkit_gym import InputError
 
 
 def recorded_result(entry: Entry, name: str) -> Comparison:
     """The scenario of this name, as `compare` would give it."""
-    suite, scores = entry.suite_as_run(load_suite(entry.suite)), entry.scenarios[name]
+    suite, scores = entry.suite_as_run(), entry.scenarios[name]
     [scenario] = [scenario for scenario in suite.scenarios if scenario.name == name]
     if not isinstance(scores, GradedScores):
         raise InputError(f"entries of {suite.name} do not hold their actions")

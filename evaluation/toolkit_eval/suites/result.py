@@ -8,9 +8,9 @@ from toolkit_eval.results.comparison import Comparison
 from toolkit_eval.results.failure import Failure
 from toolkit_eval.results.storage import transcript_lines
 from toolkit_eval.suites.contestant import Contestant
-from toolkit_eval.suites.entry import Entry
+from toolkit_eval.suites.entry import Entry, Headline
 from toolkit_eval.suites.suite import Suite
-from toolkit_eval.suites.views import headline_view, scenario_table
+from toolkit_eval.suites.views import breakdown, headline_view
 
 
 @dataclass(repr=False)
@@ -18,6 +18,7 @@ class SuiteResult:
     """Each agent's entry, by its spec. Printing it shows the ranked table."""
 
     suite: Suite
+    own_suite: Suite | None = None  # as its file has it, if it is a user's own
     is_trial: bool = False
     entries: dict[str, Entry] = field(default_factory=dict)
     failures: dict[str, Failure] = field(default_factory=dict)
@@ -27,13 +28,18 @@ class SuiteResult:
         if contestant.failures:
             self.failures |= contestant.failures
             return None
-        results = {place: run.result() for place, run in contestant.runs.items()}
-        for place, result in results.items():
-            others = self._comparisons.get(place, result)
-            self._comparisons[place] = replace(
-                result, agents=others.agents | result.agents, specs=others.specs | result.specs
+        results = {slot: run.result() for slot, run in contestant.runs.items()}
+        for slot, result in results.items():
+            member, place = divmod(slot, len(self.suite.scenarios))
+            name = contestant.name + (f", seed {contestant.seeds[member]}" if contestant.seeds[1:] else "")
+            agents, specs = (
+                {name: replace(result[contestant.name], name=name)},
+                {name: result.specs[contestant.name]},
             )
-        self.entries[contestant.name] = contestant.entry(results)
+            if others := self._comparisons.get(place):
+                agents, specs = others.agents | agents, others.specs | specs
+            self._comparisons[place] = replace(result, agents=agents, specs=specs)
+        self.entries[contestant.name] = contestant.entry(results, self.own_suite)
         return self.entries[contestant.name]
 
     @property
@@ -60,7 +66,8 @@ class SuiteResult:
 
     def to_json(self) -> dict[str, Any]:
         """The summary that `--json` prints, as plain data."""
-        summary = {"name", "given", "training_steps", "headline"}
+        summary = {"name", "given", "training_steps", "cpu_seconds", "headline"}
+        families = self.suite.families.items()
         return {
             "format": FORMAT,
             "suite": self.suite.name,
@@ -69,10 +76,12 @@ class SuiteResult:
             "trial": self.is_trial,
             "agents": [entry.model_dump(include=summary) for entry in self.entries.values()],
             "scores": [
-                {
-                    "name": name,
-                    "score": entry.headline and entry.headline.score,
-                    "stderr": entry.headline and entry.headline.stderr,
+                {"name": name}
+                | _score(entry.headline)
+                | {
+                    "families": {
+                        family: _score(Headline.of(part, entry.scenarios)) for family, part in families
+                    }
                 }
                 for name, entry in self.entries.items()
             ],
@@ -85,9 +94,13 @@ class SuiteResult:
         table = headline_view(self.suite, entries).table()
         notes = ["A trial, with other episodes or seeds: it cannot be entered."] if self.is_trial else []
         notes += [f"FAILED {name}: {failure.message}" for name, failure in self.failures.items()]
-        tables = [scenario_table(self.suite, entries), replace(table, notes=[*table.notes, *notes])]
+        tables = [breakdown(self.suite, entries), replace(table, notes=[*table.notes, *notes])]
         if self.suite.graded:
             from toolkit_eval.reporting.decision_tables import losses_table  # it loads the solver
 
             tables.insert(1, losses_table(f"{self.suite.name}: points lost", self.losses(), ".1f"))
         return "\n\n".join(map(str, tables))
+
+
+def _score(found: Headline | None) -> dict[str, float | None]:
+    return {key: getattr(found, key, None) for key in ("score", "stderr")}

@@ -4,7 +4,6 @@ import os
 import sys
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Executor
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -13,17 +12,18 @@ import numpy as np
 from toolkit_agents.registry import default_agents
 from toolkit_eval.results.failure import Failure
 from toolkit_eval.running.blocks import Block, Leaked, Outcome
-from toolkit_eval.running.harness import Run, complete
+from toolkit_eval.running.harness import Run, play_all
 from toolkit_eval.running.workers import executor_for, run_blocks
 from toolkit_eval.suites.contestant import Contestant
-from toolkit_eval.suites.folder import Attempt, opened
+from toolkit_eval.suites.file import read_suite
+from toolkit_eval.suites.folder import Attempt, opened, solved_scenarios
 from toolkit_eval.suites.result import SuiteResult
-from toolkit_eval.suites.suite import Suite, load_suite
-from toolkit_gym import InputError, Problem, checks
+from toolkit_eval.suites.suite import SUITES, Suite, load_suite
+from toolkit_gym import InputError, Problem, checks, store
 
 
 def benchmark(
-    suite: str | Suite,
+    suite: str | os.PathLike[str] | Suite,
     agents: Sequence[str] | None = None,
     *,
     out: str | os.PathLike[str],
@@ -36,7 +36,7 @@ def benchmark(
     """Score agents on a suite.
 
     Args:
-        suite: A name, such as `paper-v0`.
+        suite: A name, such as `paper-v0`, or the path of your own suite's TOML file.
         agents: Specs, as text. By default, the built-in agents that suit every scenario.
         out: The folder for the pieces and the entries. Work that is already there is not done again.
         episodes: With `seed`, makes the run a trial, which cannot be entered on a board.
@@ -45,26 +45,31 @@ def benchmark(
 
     An agent that raises is listed in the result's `failures`, and the others go on.
     """
-    pinned = load_suite(suite)
-    suite, folder = pinned.changed(episodes, seed), Path(out).expanduser()
+    store.check_folder(folder := Path(out).expanduser())
+    if isinstance(suite, Suite) or suite in SUITES or not (Path(suite).suffix or Path(suite).is_file()):
+        pinned = load_suite(suite if isinstance(suite, Suite) else str(suite))
+    else:
+        pinned = read_suite(Path(suite).expanduser(), solved_scenarios(folder), progress)
+    suite = pinned.changed(episodes, seed)
     problems = [scenario.load() for scenario in suite.scenarios]
     contestants = [Contestant(name, suite, problems, concurrency) for name in _names(agents, problems)]
     for contestant in contestants:
         contestant.check_claims()
-    result = run_suite(suite, contestants, folder, workers, progress)
-    return replace(result, is_trial=suite != pinned)
+    own_suite = None if pinned.name in SUITES else pinned
+    return run_suite(SuiteResult(suite, own_suite, suite != pinned), contestants, folder, workers, progress)
 
 
 def run_suite(
-    suite: Suite, contestants: list[Contestant], folder: Path, workers: int | Executor, progress: bool
+    result: SuiteResult, contestants: list[Contestant], folder: Path, workers: int | Executor, progress: bool
 ) -> SuiteResult:
-    with executor_for(workers) as executor, opened(folder, suite):
+    """Fills in an empty result."""
+    with executor_for(workers) as executor, opened(folder, result.suite, result.own_suite):
         attempts = {c: _take_up(c, folder, executor) for c in contestants if not c.failures}
         # Scenario by scenario, since a worker keeps the tables of only its last few problems.
-        runs = [c.runs[place] for place in range(len(suite.scenarios)) for c in attempts if place in c.runs]
-        result = SuiteResult(suite)
+        slots = [(slot % len(result.suite.scenarios), run) for c in attempts for slot, run in c.runs.items()]
+        runs = [run for _, run in sorted(slots, key=lambda pair: pair[0])]
         try:
-            complete(runs, executor, progress)
+            play_all(runs, executor, progress)
         finally:  # an agent that hangs must not keep the others from their entries
             for contestant in contestants:
                 if isinstance(leak := contestant.failures.get(contestant.name), Leaked):

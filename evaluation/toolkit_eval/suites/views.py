@@ -1,4 +1,4 @@
-"""Entries as ranked tables: one for a suite's headline score, and one for each scenario."""
+"""Entries as ranked tables: for a suite's headline score, for a family, and for one scenario."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from toolkit_eval.results.statistics import half_width
-from toolkit_eval.suites.entry import Entry, Headline
+from toolkit_eval.suites.entry import Entry, Headline, seed_scores
 from toolkit_eval.suites.ranking import above_bound, shared_ranks
 from toolkit_eval.suites.suite import Scenario, Suite
 from toolkit_eval.tables import Cell, Number, Table, bounds, margin
@@ -16,6 +16,10 @@ from toolkit_gym.worlds.base import Estimate
 
 UNRANKED = ("bound", "unranked", "flagged", "partial")  # in the order they are listed
 RANK_NOTE = "±: a 95% interval. Agents that paired tests cannot tell apart share a rank."
+SEEDS_NOTE = "With several training seeds, the score is their mean, and its interval covers their spread too."
+CPU_NOTE = (
+    "CPU s: to build the agent and play the whole suite, on its author's machine. Training is left out."
+)
 
 
 @dataclass(frozen=True)
@@ -26,6 +30,7 @@ class Row:
     score: float | None = None
     margin: float | None = None
     batches: Floats = field(default_factory=lambda: np.empty(0))
+    seeds: list[float] = field(default_factory=list)
     details: dict[str, Cell] = field(default_factory=dict)
     rank: int | str = "partial"
     flag: str = ""
@@ -44,6 +49,8 @@ class Row:
             else margin(half_width(self.plain.stderr, entry.episodes), ".1f"),
             "given": entry.given,
             "training steps": "" if steps is None else Number(steps, ","),
+            "training seeds": entry.training_seeds if entry.training_seeds > 1 else "",
+            "CPU s": "" if entry.cpu_seconds is None else Number(entry.cpu_seconds, ",.0f"),
             **{key: self._total(key) for key in ("tokens", "unreadable")},
             **self.details,
             "flag": self.flag,
@@ -68,8 +75,10 @@ class Row:
 
 @dataclass(frozen=True)
 class View:
+    """`suite` holds only the scenarios that are scored, and `part` names them, unless that is all."""
+
     suite: Suite
-    scenario: Scenario | None
+    part: str
     rows: list[Row]
     title: str
     notes: list[str]
@@ -77,12 +86,11 @@ class View:
     @property
     def band(self) -> tuple[float, float] | None:
         """The scores between which the optimum lies."""
-        scenarios = [self.scenario] if self.scenario else self.suite.scenarios
-        if self.suite.graded or not all(scenario.optimum for scenario in scenarios):
-            return None
-        zero, hundred = np.sum([(scenario.zero, scenario.hundred) for scenario in scenarios], axis=0)
-        low, high = 100 * (np.sum([s.optimum or () for s in scenarios], axis=0) - zero) / (hundred - zero)
-        return round(low, 6), round(high, 6)
+        optima = {s.name: optimum for s in self.suite.scenarios if (optimum := s.optimum)}
+        low, high = (
+            self.suite.score({name: Estimate(ends[end]) for name, ends in optima.items()}) for end in (0, 1)
+        )
+        return (round(low.mean, 6), round(high.mean, 6)) if low and high and not self.suite.graded else None
 
     def table(self) -> Table:
         rows = [row.cells() for row in self.rows]
@@ -96,23 +104,25 @@ class View:
 
 
 def headline_view(suite: Suite, entries: Sequence[Entry]) -> View:
-    rows = []
-    for entry in entries:
-        covered = len(entry.scenarios), len(suite.scenarios)
-        row = Row(entry, details={"scenarios": "{} of {}".format(*covered)})
-        if headline := Headline.of(suite, entry.scenarios):  # what the file claims is not taken on trust
-            batches = (
-                np.sum([scores.batches for scores in entry.scenarios.values()], axis=0) * 100 / suite.span
-            )
-            row = Row(entry, headline.score, headline.high - headline.score, batches, {"scenarios": ""})
-        raw = {name: Estimate(scores.raw_mean, scores.raw_stderr) for name, scores in entry.scenarios.items()}
-        rows.append(replace(row, plain=suite.score(raw) if suite.graded else None))
     title = f"{suite.name}: {suite.episodes:,} episodes in each of {len(suite.scenarios)} scenarios"
-    return View(suite, None, _ranked(suite, rows), title, [f"score: {suite.scale}", RANK_NOTE])
+    rows = [_row(suite, entry) for entry in entries]
+    return View(suite, "", _ranked(suite, rows), title, [f"score: {suite.scale}", *_notes(suite, entries)])
+
+
+def part_views(suite: Suite, entries: Sequence[Entry]) -> list[View]:
+    """One for each family, and for each scenario that is in none."""
+    by_family = [_family_view(part, name, entries) for name, part in suite.families.items()]
+    return by_family + [scenario_view(suite, s, entries) for s in suite.scenarios if not s.family]
+
+
+def _family_view(part: Suite, name: str, entries: Sequence[Entry]) -> View:
+    rows = [row for entry in entries if (row := _row(part, entry)).score is not None]
+    title = f"{part.name}, {name}: {part.episodes:,} episodes in each of {len(part.scenarios)} scenarios"
+    return View(part, name, _ranked(part, rows), title, _notes(part, entries))
 
 
 def scenario_view(suite: Suite, scenario: Scenario, entries: Sequence[Entry]) -> View:
-    rows, scale = [], 100 / (scenario.hundred - scenario.zero)
+    rows, part = [], suite.part([scenario])
     for entry in entries:
         if scores := entry.scenarios.get(scenario.name):
             details: dict[str, Cell] = {
@@ -120,17 +130,52 @@ def scenario_view(suite: Suite, scenario: Scenario, entries: Sequence[Entry]) ->
                 "hit rate": Number(scores.hit_rate, ".1%"),
                 "parameters": ", ".join(f"{name}={value}" for name, value in scores.parameters.items()),
             }
-            error, batches = (
-                scale * half_width(scores.stderr, suite.episodes),
-                scale * np.array(scores.batches),
-            )
-            plain = (
-                Estimate(scenario.score(scores.raw_mean), scale * scores.raw_stderr) if suite.graded else None
-            )
-            rows.append(Row(entry, scenario.score(scores.mean), error, batches, details, plain=plain))
+            rows.append(replace(_row(part, entry), details=details))
     anchors = f"score: 0 is a mean return of {scenario.zero:.4f}, and 100 is one of {scenario.hundred:.4f}."
     title = f"{suite.name}, {scenario.name}: {suite.episodes:,} episodes"
-    return View(suite, scenario, _ranked(suite, rows), title, [anchors, RANK_NOTE])
+    return View(part, scenario.name, _ranked(suite, rows), title, [anchors, *_notes(suite, entries)])
+
+
+def _row(suite: Suite, entry: Entry) -> Row:
+    """What the file claims as its headline is not taken on trust."""
+    if not (headline := Headline.of(suite, entry.scenarios)):
+        return Row(entry, details={"scenarios": f"{len(entry.scenarios)} of {len(suite.scenarios)}"})
+    batches = np.sum(
+        [np.multiply(entry.scenarios[name].batches, x) for name, x in suite.points.items()], axis=0
+    )
+    raw = {name: Estimate(scores.raw_mean, scores.raw_stderr) for name, scores in entry.scenarios.items()}
+    row = Row(
+        entry, headline.score, headline.high - headline.score, batches, seed_scores(suite, entry.scenarios)
+    )
+    return replace(row, details={"scenarios": ""}, plain=suite.score(raw) if suite.graded else None)
+
+
+def _notes(suite: Suite, entries: Sequence[Entry]) -> list[str]:
+    return (
+        [RANK_NOTE]
+        + [SEEDS_NOTE] * any(entry.training_seeds > 1 for entry in entries)
+        + [CPU_NOTE] * suite.timed
+    )
+
+
+def breakdown(suite: Suite, entries: Sequence[Entry]) -> Table:
+    return (family_table if suite.families else scenario_table)(suite, entries)
+
+
+def profiles(suite: Suite, entries: Sequence[Entry]) -> dict[str, dict[str, Headline | None]]:
+    """Each agent's score in each family, and in each scenario that is in none. The best agent is first."""
+    ordered = [row.entry for row in headline_view(suite, entries).rows]
+    parts = suite.families | {s.name: suite.part([s]) for s in suite.scenarios if not s.family}
+    return {e.name: {name: Headline.of(part, e.scenarios) for name, part in parts.items()} for e in ordered}
+
+
+def family_table(suite: Suite, entries: Sequence[Entry]) -> Table:
+    rows: list[list[Cell]] = [
+        [agent, *(Number(found.score, "z.0f") if found else "" for found in profile.values())]
+        for agent, profile in profiles(suite, entries).items()
+    ]
+    loners = [scenario.name for scenario in suite.scenarios if not scenario.family]
+    return Table(f"{suite.name}: score by family", ["agent", *suite.families, *loners], rows)
 
 
 def scenario_table(suite: Suite, entries: Sequence[Entry]) -> Table:
@@ -158,7 +203,9 @@ def _ranked(suite: Suite, rows: list[Row]) -> list[Row]:
         else:
             (others if row.score is None else competitors).append(row)
     ranks = shared_ranks(
-        np.array([row.score for row in competitors]), np.array([row.batches for row in competitors])
+        np.array([row.score for row in competitors]),
+        np.array([row.batches for row in competitors]),
+        [row.seeds for row in competitors],
     )
     ranked = [replace(row, rank=int(rank)) for row, rank in zip(competitors, ranks, strict=True)]
     return ranked + sorted(others, key=lambda row: UNRANKED.index(str(row.rank)))

@@ -42,8 +42,8 @@ class Settings(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
         observation: What the policy sees: the posterior, running counts and means, a fuller history, or
             the last observation.
         reward: What it learns from. "shaped" is the kit's expected reward under the posterior, less the
-            posterior's clairvoyant value; it ranks policies as "raw" does, with far less noise. On a family, it
-            is the kit's expected reward under the truth, less the best kit's.
+            posterior's clairvoyant value; it ranks policies as "raw" does, with far less noise. On a
+            family, it is the kit's expected reward under the truth, less the best kit's.
         steps: Periods to play in all. The last rollout is finished, so a run may play a few more.
         envs: Episodes played side by side.
         layers: The widths of the hidden layers.
@@ -147,7 +147,7 @@ class DQNSettings(Settings, frozen=True):
 class GeneralistSettings(Settings, frozen=True):
     """Here `steps` counts labelled decisions, and `envs` the episodes that are played of each problem."""
 
-    steps: PositiveInt = 4_000_000
+    steps: PositiveInt = 1_500_000
     envs: Envs = 32
     layers: Annotated[Layers, Field(min_length=2, max_length=2)] = (48, 48)
     learning_rate: PositiveFloat = 5e-3
@@ -168,19 +168,12 @@ ALGORITHMS: dict[str, type[Settings]] = {
     "generalist": GeneralistSettings,
 }
 
-FAMILY_PPO = {
-    "steps": 20_000_000,
-    "envs": 256,
-    "n_steps": 40,
-    "batch_size": 1280,
-    "gae_lambda": 0.8,
-    "learning_rate": 2e-3,
-    "ent_coef": 0.01,
-}
+FAMILY_PPO = {"envs": 256, "n_steps": 40, "batch_size": 1280, "gae_lambda": 0.6, "ent_coef": 0.005}
 FAMILY_DEFAULTS: dict[str, dict[str, Any]] = {
-    "ppo": {"observation": "history", **FAMILY_PPO},
-    "recurrent-ppo": {"observation": "history", "layers": (64,), "lstm_size": 64, **FAMILY_PPO},
-    "dqn": {"observation": "history"},
+    "ppo": FAMILY_PPO | {"steps": 10_000_000, "learning_rate": 3e-3},
+    "recurrent-ppo": FAMILY_PPO
+    | {"steps": 45_000_000, "learning_rate": 3e-3, "layers": (64,), "lstm_size": 64},
+    "dqn": {},
 }
 
 
@@ -195,7 +188,8 @@ def settings_for(algorithm: str, problem: Subject, changes: dict[str, Any]) -> S
         raise checks.unknown(f"setting of {algorithm}:", name, names)
     defaults: dict[str, Any] = {"algorithm": algorithm}
     if isinstance(problem, Family):
-        defaults |= FAMILY_DEFAULTS.get(algorithm, {})
+        if algorithm in FAMILY_DEFAULTS:
+            defaults |= FAMILY_DEFAULTS[algorithm] | {"observation": "history"}
     elif problem.planning_discount > 0.96:
         defaults["steps"] = 2 * fields["steps"].default
     # A policy that is not shown the posterior gets no help from the model at all.

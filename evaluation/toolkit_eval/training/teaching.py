@@ -115,7 +115,7 @@ def _loss(
     gaps: torch.Tensor,
     stakes: torch.Tensor,
 ) -> torch.Tensor:
-    """The expected gap of a kit drawn by its score, plus a cross-entropy that keeps the scores from sticking."""
+    """The expected gap of a kit drawn by its score, plus a cross-entropy that keeps scores moving."""
     chances = torch.log_softmax(kit_scores(weights, features.float(), candidates, torch.amax), 1)
     targets = torch.softmax(-gaps / TEMPERATURE - 1e9 * ~candidates, 1)
     losses = (chances.exp() * gaps.clip(0, WORST_GAP) - TEMPERATURE * targets * chances).sum(1)

@@ -94,7 +94,7 @@ def can_grade(problem: Problem) -> bool:
 def oracle_of(problem: Problem, who: str) -> Oracle:
     """From memory or the cache; or else the problem is solved now. `who` needs it."""
     if problem.fingerprint not in _oracles:
-        toolkit = _gradable(problem, who)
+        toolkit = gradable(problem, who)
         with threadpool_limits(1):
             oracle = Oracle(_values(toolkit))
         for old in list(_oracles)[: 1 - REMEMBERED]:
@@ -105,10 +105,10 @@ def oracle_of(problem: Problem, who: str) -> Oracle:
 
 def rough_oracle(problem: Problem) -> Oracle:
     """For teaching on thousands of problems. It takes a fraction of a second, and is not cached."""
-    return Oracle(rough_values(Model(factored(_gradable(problem, "generalist")))))
+    return Oracle(rough_values(Model(factored(gradable(problem, "generalist")))))
 
 
-def _gradable(problem: Problem, who: str) -> ToolkitProblem:
+def gradable(problem: Problem, who: str) -> ToolkitProblem:
     if not can_grade(toolkit := toolkit_problem(problem, who)):
         raise DoesNotFit(
             f"{problem.name} is too large for {who}, which takes up to 10 independent tools, "
