@@ -1,8 +1,10 @@
-"""The figures of docs/unseen.md: python benchmarks/unseen.py [spans] [left-out] [speed]
+"""The figures of docs/unseen.md: python benchmarks/unseen.py [PART ...]
 
-`left-out` trains the generalist eight times, for about ten minutes in all. Time `speed` on a quiet machine.
+The parts are spans, left-out, environment, labelling and suite. left-out trains the generalist eight times,
+for about ten minutes in all. Run the last three on a quiet machine.
 """
 
+import os
 import sys
 import tempfile
 import time
@@ -13,6 +15,7 @@ import numpy as np
 
 from toolkit_agents.registry import PAPER_AGENTS
 from toolkit_agents.solver import solve
+from toolkit_agents.solver.grading import oracle
 from toolkit_eval import benchmark, collect
 from toolkit_eval.suites.anchors import fixed_kit_return
 from toolkit_eval.suites.entry import Headline
@@ -48,7 +51,7 @@ def spans():
     print(Table("Spans", ["family", *heads], rows))
     widths = [(s.bound - s.optimum[0]) / (s.hundred - s.zero) for s in UNSEEN.scenarios]
     print(
-        f"Brackets of unseen-v0, against their spans: median {np.median(widths):.3%}, widest {max(widths):.3%}"
+        f"Brackets of unseen-v0, over their spans: median {np.median(widths):.3%}, widest {max(widths):.3%}"
     )
 
 
@@ -81,40 +84,59 @@ def steps_a_second(env_id, **keywords):
     return best
 
 
-def speed():
+def environment():
     cartpole, rows = steps_a_second("CartPole-v1"), []
     for keywords in {}, {"family": "needle"}, {"family": ["1-2", "2-3"]}, {"describe": True}:
         rate = steps_a_second("Toolkit-Family-v0", **keywords)
         rows.append([str(keywords), Number(rate / 1e6, ".1f"), Number(rate / cartpole, ".2f")])
     print(Table("Toolkit-Family-v0 at 1,024 copies", ["keywords", "M steps a second", "over CartPole"], rows))
 
+
+def labelling():
     problems, rows = [f"{family}-{number}" for family in FAMILIES for number in (6000, 6001)], []
-    start = time.process_time()
-    collect(problems, "ts", episodes=1, progress=False)
-    solving = f"Solving and compiling first took {time.process_time() - start:.0f} CPU s."
-    for episodes in 10, 100, 1000, 10_000:
-        start = time.process_time()
-        steps = collect(problems, "ts", episodes=episodes, progress=False)["lengths"].sum()
-        rows.append([episodes, Number(steps / (time.process_time() - start), ",.0f")])
-    print(
-        Table(
-            "collect, on two problems of each family",
-            ["episodes each", "steps a CPU second"],
-            rows,
-            [solving],
+
+    def run(episodes, **keywords):
+        start, data = (
+            time.process_time(),
+            collect(problems, "ts", episodes=episodes, progress=False, **keywords),
         )
+        return Number(data["lengths"].sum() / (time.process_time() - start), ",.0f"), data
+
+    run(1, rough=True)  # loads the kernels
+    with tempfile.TemporaryDirectory() as os.environ["TOOLKIT_GYM_CACHE"]:
+        solving = f"Solving takes {40 / run(1)[0].value:.1f} CPU s a problem."
+        for episodes in 10, 100, 1000, 10_000:
+            oracle._oracles.clear()
+            (from_disk, _), (in_memory, fine), (rough, coarse) = (
+                run(episodes),
+                run(episodes),
+                run(episodes, rough=True),
+            )
+            rows.append([episodes, in_memory, from_disk, rough])
+    taken = np.take_along_axis(fine["q_values"], coarse["optimal_kits"][..., None], 2)[..., 0]
+    share = np.isclose(taken, fine["q_values"].max(2)).mean()
+    agreeing = f"The rough optimal kit is optimal in {share:.1%} of steps."
+    heads = ["episodes each", "solved, in memory", "solved, on disk", "rough, solving included"]
+    print(
+        Table("collect: steps a CPU second, on two problems of each family", heads, rows, [solving, agreeing])
     )
 
+
+def suite():
     with tempfile.TemporaryDirectory() as folder:
         start = time.perf_counter()
         entries = benchmark(UNSEEN, list(PAPER_AGENTS), out=folder, workers=2, progress=False).entries
         widest = max(entry.headline.high - entry.headline.score for entry in entries.values())
-        print(
-            f"unseen-v0, the paper's eight agents: {time.perf_counter() - start:.0f} s, at most ± {widest:.2f}"
-        )
+        print(f"unseen-v0, the paper's eight: {time.perf_counter() - start:.0f} s, at most ± {widest:.2f}")
 
 
 if __name__ == "__main__":
-    jobs = {"spans": spans, "left-out": left_out, "speed": speed}
+    jobs = {
+        "spans": spans,
+        "left-out": left_out,
+        "environment": environment,
+        "labelling": labelling,
+        "suite": suite,
+    }
     for name in sys.argv[1:] or jobs:
         jobs[name]()

@@ -1,18 +1,22 @@
-"""Run every built-in agent and rebuild the board: python scripts/remake_board.py [WORKERS]
+"""Run every built-in agent and rebuild the board: python scripts/remake_board.py [SUITE ...]
 
 The entries go inside the package, so that every user's board has them. Work is kept under runs/board/,
 so a second run repeats nothing unless the code has changed.
 """
 
+import os
 import sys
+import tempfile
 from pathlib import Path
 
 from loky import cpu_count
 
 from toolkit_agents import make_agent
 from toolkit_agents.registry import BUILT_IN
+from toolkit_eval.cli import options
 from toolkit_eval.documents import file_name_for
 from toolkit_eval.leaderboard.board import SHIPPED, Board
+from toolkit_eval.plots import plot_profiles
 from toolkit_eval.suites.run import benchmark
 from toolkit_eval.suites.suite import SUITES, load_suite
 from toolkit_gym import DoesNotFit
@@ -20,7 +24,7 @@ from toolkit_gym import DoesNotFit
 BOARD = Path(__file__).parents[1] / "evaluation" / "leaderboard"
 
 # These work on tables of all kits, which are slow with 8 tools and impossible with more.
-LEFT_OUT = dict.fromkeys(["scale-v0", "scale-v1"], ("bucb", "bucbx", "adp", "ssb", "ids"))
+LEFT_OUT = dict.fromkeys(["scale-v0", "scale-v1"], ("bucb", "bucbx", "adp", "ssb", "ids", "generalist"))
 LEFT_OUT["quick-v0"] = ("ideal",)  # it sees more than its kits show, so its decisions cannot be graded
 
 
@@ -33,11 +37,9 @@ def fits(agent, scenario):
 
 
 def entries_of(name, workers):
-    suite, tried = (
-        load_suite(name),
-        [agent for agent in BUILT_IN if agent not in ("llm", *LEFT_OUT.get(name, ()))],
-    )
-    agents = [agent for agent in tried if any(fits(agent, scenario) for scenario in suite.scenarios)]
+    suite, left_out = load_suite(name), LEFT_OUT.get(name, ())
+    tried = [agent for agent, record in BUILT_IN.items() if not record.remote and agent not in left_out]
+    agents = [agent for agent in tried if agent == "optimal" or any(fits(agent, s) for s in suite.scenarios)]
     out = BOARD.parents[1] / "runs" / "board" / f"{name}-{suite.fingerprint[:8]}"
     result = benchmark(suite, agents, out=out, workers=workers)
     if result.failures:
@@ -46,13 +48,15 @@ def entries_of(name, workers):
 
 
 if __name__ == "__main__":
-    workers = int(sys.argv[1]) if len(sys.argv) > 1 else cpu_count()
-    entries = [entry for name in SUITES for entry in entries_of(name, workers)]
-    for old in SHIPPED.rglob("*.json"):
-        old.unlink()
-    for entry in entries:
-        entry.write(SHIPPED / entry.suite / f"{file_name_for(entry.name)}.json")
+    with tempfile.TemporaryDirectory() as os.environ["TOOLKIT_GYM_CACHE"]:  # so that solving is timed
+        made = {name: entries_of(name, cpu_count()) for name in sys.argv[1:] or SUITES}
+    for name, entries in made.items():
+        for old in (SHIPPED / name).glob("*.json"):
+            old.unlink()
+        for entry in entries:
+            entry.write(SHIPPED / name / f"{file_name_for(entry.name)}.json")
     board = Board(BOARD)
     board.build()
     (BOARD / ".lock").unlink(missing_ok=True)
+    options.save_figure(plot_profiles(board.entries("unseen-v0")), BOARD.parents[1] / "docs" / "profiles.png")
     print(board)

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from toolkit_eval import compare
+from toolkit_eval.suites.file import read_suite
 from toolkit_gym import load_problem
 
 ROOT = Path(__file__).parents[1]
@@ -52,4 +53,4 @@ def test_a_pages_code_runs_and_its_links_lead_somewhere(page, tmp_path, monkeypa
             exec(compile(block, page.name, "exec"), namespace)
         elif name := re.match(r"# (\S+\.toml)", block):
             Path(name[1]).write_text(block, encoding="utf-8")
-            load_problem(name[1])
+            (read_suite if "[[scenarios]]" in block else load_problem)(Path(name[1]))

@@ -12,7 +12,6 @@ from toolkit_gym import InputError, Problem, checks
 from toolkit_gym.envs.prose import Narrator, Step
 
 KEY = "OPENAI_API_KEY"
-PATIENCE = ("timeout", "retries", "budget")  # the parameters that change no decision
 SHORTEST_SECRET = 8  # a shorter key is a stand-in, and hiding it would garble replies
 
 

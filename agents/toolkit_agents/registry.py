@@ -28,6 +28,8 @@ class BuiltIn(NamedTuple):
         for_bandits: Its class for the classical bandits, whose default table it then joins.
         explores: Whether it never stops exploring, so that its last kit is not one that it has settled on.
         arguments: For the class, before the problem.
+        remote: Whether it stands for a user's own model, at an address that its parameters give.
+        patience: The parameters that cannot change how it plays.
     """
 
     place: str
@@ -37,6 +39,8 @@ class BuiltIn(NamedTuple):
     explores: bool = False
     tunable: Tunable | None = None
     arguments: tuple[Any, ...] = ()
+    remote: bool = False
+    patience: tuple[str, ...] = ()
 
     def maker(self, problem: Problem) -> Callable[..., Any]:
         place = self.place if isinstance(problem, ToolkitProblem) else self.for_bandits or self.place
@@ -84,7 +88,7 @@ BUILT_IN = {
     "sdcb": BuiltIn("baselines.sdcb:DominantConfidenceBound", tunable=_SCALE),
     "optimal": BuiltIn("solver.optimal:Optimal", colour="#000000"),
     "random": BuiltIn("heuristics.uniform:RandomAgent", for_bandits="heuristics.uniform:RandomAgent"),
-    "llm": BuiltIn("language:LanguageModel"),
+    "llm": BuiltIn("language:LanguageModel", remote=True, patience=("timeout", "retries", "budget")),
     "ppo": BuiltIn(_SHIPPED, _has_ppo, "#6a3d9a", arguments=("ppo",)),
     "ppo-counts": BuiltIn(_SHIPPED, arguments=("ppo-counts",)),
     "dqn": BuiltIn(_SHIPPED, arguments=("dqn",)),
@@ -93,6 +97,11 @@ BUILT_IN = {
     "recurrent-generalist": BuiltIn(_GENERALIST, arguments=("recurrent-generalist",)),
 }
 PAPER_AGENTS = ("am", "hs", "ts", "bucb", "bucbx", "adp", "ssb", "ideal")
+
+
+def record_of(spec: str | None) -> BuiltIn | None:
+    """That of the built-in agent which a spec names."""
+    return BUILT_IN.get((spec or "").partition(":")[0])
 
 
 def name_of_class(kind: type) -> str | None:

@@ -2,7 +2,7 @@
 
 import math
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import Executor
 from functools import partial
 from typing import Any
@@ -11,7 +11,7 @@ import numpy as np
 
 from toolkit_agents import Posterior
 from toolkit_agents.rollout import Columns, Probe
-from toolkit_agents.solver.grading.oracle import gradable, oracle_of
+from toolkit_agents.solver.grading.oracle import Oracle, gradable, oracle_of, rough_oracle
 from toolkit_eval.results.failure import Failure
 from toolkit_eval.running.blocks import Block, Outcome, episode_keys
 from toolkit_eval.running.harness import SEEDS, Run, play_all
@@ -31,6 +31,7 @@ def collect(
     *,
     episodes: int = 100,
     seed: int = 0,
+    rough: bool = False,
     workers: int | Executor = 1,
     concurrency: int = 1,
     progress: bool = True,
@@ -41,6 +42,7 @@ def collect(
         problems: Anything that `load_problem` takes, or a list of those with equally many tools.
         agent: One agent, as `compare` takes it.
         episodes: For each problem.
+        rough: Whether to label from a coarse grid, which takes a twentieth of a second and not seconds.
         workers: A number of processes, or an executor, to solve and to play. Results are the same for any.
 
     Returns arrays with one row for each episode, problem by problem. Periods past a horizon hold zeros.
@@ -58,10 +60,11 @@ def collect(
         checks.whole_number(seed, "seed", 0, SEEDS - 1),
     )
     data, runs, failures = _empty(loaded, episodes), [], dict[str, Failure]()
+    labels = partial(_Labels, rough_oracle if checks.flag(rough, "rough") else oracle_of)
     for place, problem in enumerate(loaded):
         own_seed = (seed + place * SEED_STRIDE) % SEEDS
         run = Run(
-            problem, [agent], episodes=episodes, seed=own_seed, probes=[_Labels], concurrency=concurrency
+            problem, [agent], episodes=episodes, seed=own_seed, probes=[labels], concurrency=concurrency
         )
         run.samples, run.keep = (
             (False,),
@@ -119,8 +122,8 @@ def _keep(data: dict[str, np.ndarray], first_row: int, block: Block, outcome: Ou
 class _Labels(Probe):
     KEYS = "observations", "actions", "rewards", "q_values", "optimal_kits"
 
-    def __init__(self, problem: Problem, episodes: int) -> None:
-        self._oracle = oracle_of(problem, "collect")
+    def __init__(self, solve: Callable[[Problem, str], Oracle], problem: Problem, episodes: int) -> None:
+        self._oracle = solve(problem, "collect")
         self._posterior, self._periods = (
             Posterior(self._oracle.problem, episodes),
             list[tuple[np.ndarray, ...]](),

@@ -39,6 +39,7 @@ def kit_features(table: JointProblem, beliefs: Floats, period: int) -> KitFeatur
         myopic,
         rivals,
         later,
+        table.tie_tolerance,
         np.array(table.expected_rewards.T, order="C"),
         table.factor_likelihoods,
         table.cell_starts,
@@ -53,6 +54,7 @@ def _features(
     myopic: Ints,
     rivals: Ints,
     later: float,
+    ties: float,
     rewards: Floats,
     likelihoods: Floats,
     starts: Ints,
@@ -65,7 +67,7 @@ def _features(
         kept = rewards[myopic[row]]
         for place, rival in enumerate(rivals):
             for h in range(hypotheses):
-                lead = belief[h] * (rewards[rival, h] - kept[h])
+                lead = belief[h] * (rewards[rival, h] - kept[h]) * (abs(rewards[rival, h] - kept[h]) > ties)
                 gains[place, h], losses[place, h] = max(lead, 0), max(-lead, 0)
         regret = 0.0
         for h in range(hypotheses):

@@ -15,7 +15,7 @@ from toolkit_agents.agent import Agent, BatchAgent
 from toolkit_agents.loading.functions import HINT, as_agent, first_parameter
 from toolkit_agents.loading.trained import SB3_ADVICE, learned_maker
 from toolkit_agents.loading.user_code import UserClass
-from toolkit_agents.registry import BUILT_IN
+from toolkit_agents.registry import BUILT_IN, record_of
 from toolkit_gym import Problem, checks
 from toolkit_gym.errors import BadSpec
 
@@ -122,8 +122,9 @@ def _parse(text: str, problem: Problem) -> AgentSpec:
 
 def refuse_a_stored_address(spec: str) -> None:
     """For a spec that comes from a file, which must not choose where the user's key is sent."""
-    if spec.partition(":")[0] == "llm":
-        raise BadSpec("llm would send your key to the address in this file, so name the agent yourself")
+    if (record := record_of(spec)) and record.remote:
+        name = spec.partition(":")[0]
+        raise BadSpec(f"{name} would send your key to the address in this file, so name the agent yourself")
 
 
 def parse_parameters(text: str | None) -> dict[str, Any]:

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
+from toolkit_agents.registry import record_of
 from toolkit_agents.solver.grading.grader import CAUSES
 from toolkit_eval.grading import grades_of, is_graded_unasked
 from toolkit_eval.replays import replay
@@ -28,7 +29,7 @@ def decision_tables(result: Comparison) -> dict[str, Table]:
         "mistakes": Table("The costliest mistakes", ["agent", *MISTAKE_COLUMNS], mistakes, [COST_NOTE]),
     }
     # One's own agents are what a reader came for; failing those, the leader.
-    own = [name for name in names if result[name].built_in in (None, "llm")]
+    own = [name for name in names if not (record := record_of(result[name].built_in)) or record.remote]
     for number, name in enumerate(own or [max(names, key=lambda name: result[name].mean)], 1):
         tables[f"worst-episode-{number}"] = _worst_episode(result, name, grades[name])
     return tables

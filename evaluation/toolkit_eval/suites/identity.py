@@ -12,11 +12,11 @@ from typing import Any
 
 import numpy as np
 
-from toolkit_agents.language import PATIENCE
 from toolkit_agents.loading.sources import OUR_PACKAGES, is_installed
 from toolkit_agents.loading.specs import AgentSpec, spec_with
 from toolkit_agents.loading.trained import TrainedRuns
 from toolkit_agents.loading.user_code import UserClass
+from toolkit_agents.registry import record_of
 from toolkit_eval.documents import Document
 from toolkit_eval.running.package_hash import package_digest
 
@@ -42,8 +42,9 @@ class Identity(Document):
         code = spec.maker.digest if isinstance(spec.maker, UserClass | TrainedRuns) else None
         files = {} if spec.built_in else {name: _hash(name) for name in _users_files(opened)}
         name = spec.name
-        if name.startswith("llm:"):  # more patience must not cost the finished episodes
-            name = spec_with("llm", {k: v for k, v in spec.parameters.items() if k not in PATIENCE})
+        if spec.built_in and (record := record_of(name)) and record.patience:  # more must cost no episodes
+            lasting = {key: value for key, value in spec.parameters.items() if key not in record.patience}
+            name = spec_with(name.partition(":")[0], lasting)
         return cls(agent=name, code=code, files=files, package=package_digest(), numpy=np.__version__)
 
     def change_since(self, saved: "Identity") -> str | None:

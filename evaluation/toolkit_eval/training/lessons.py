@@ -37,7 +37,7 @@ class _Teacher(BayesianAgent):
     """Plays by the Q-values, but strays now and then, so that its pupil also learns to recover."""
 
     def __init__(self, problem: ToolkitProblem) -> None:
-        self._oracle = rough_oracle(problem)
+        self._oracle = rough_oracle(problem, "generalist")
         super().__init__(problem)
         self.lessons: list[Lessons] = []
 

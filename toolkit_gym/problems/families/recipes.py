@@ -56,7 +56,7 @@ def _steady(draw: Draw) -> Coin:
 
 
 def informant(draw: Draw) -> Recipe:
-    """A cheap tool hints at whether a dear one is good, so weakly that one hint changes nothing."""
+    """A cheap tool hints at whether a dear one is good, so weakly that one hint seldom changes a kit."""
     p_good, right = draw(0.25, 0.4), draw(0.68, 0.76)
     venture = _venture(draw, draw(0.06, 0.12), draw(0.62, 0.75))
     hint, noise = _hint(draw, draw(0.2, 0.4), [1 - right, right]), _hint(draw, draw(0.2, 0.4), [0.5])

@@ -27,7 +27,7 @@ class _TooMany(Exception):
 class ExactValues:
     """Dynamic programming over beliefs, each worked out when it is first met."""
 
-    accuracy = Accuracy(0.0, 0.0)
+    accuracy, entries = Accuracy(0.0, 0.0), MOST_NUMBERS
 
     def __init__(self, model: Model) -> None:
         self.model, table = model, model.problem.table

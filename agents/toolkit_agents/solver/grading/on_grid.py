@@ -36,6 +36,11 @@ class GridValues(Values):
 
     accuracy = Accuracy(math.inf, math.inf)
 
+    @property
+    def entries(self) -> int:
+        """About the most that its tables come to hold."""
+        return int(np.clip(self.regrets.size * len(self.model.plan_of), KEPT_ENTRIES // 100, KEPT_ENTRIES))
+
     def later_regrets(self, period: int, beliefs: Floats) -> Floats:
         """For each belief and kit, the least regret to be expected from the next period on."""
         if period + 1 == self.model.problem.horizon:

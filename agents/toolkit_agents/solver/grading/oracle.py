@@ -27,7 +27,7 @@ from toolkit_gym.problems.toolkit import toolkit_problem
 
 SUFFIX = ".grading.npz"
 LONGEST_HORIZON = 10_000
-REMEMBERED = 5
+REMEMBERED = 320_000_000  # entries, in the tables of all the oracles in memory
 
 _oracles: dict[str, "Oracle"] = {}  # the last few, by fingerprint
 
@@ -97,15 +97,15 @@ def oracle_of(problem: Problem, who: str) -> Oracle:
         toolkit = gradable(problem, who)
         with threadpool_limits(1):
             oracle = Oracle(_values(toolkit))
-        for old in list(_oracles)[: 1 - REMEMBERED]:
-            del _oracles[old]
         _oracles[problem.fingerprint] = oracle
+        while sum(kept.values.entries for kept in _oracles.values()) > REMEMBERED:
+            del _oracles[next(iter(_oracles))]
     return _oracles[problem.fingerprint]
 
 
-def rough_oracle(problem: Problem) -> Oracle:
-    """For teaching on thousands of problems. It takes a fraction of a second, and is not cached."""
-    return Oracle(rough_values(Model(factored(gradable(problem, "generalist")))))
+def rough_oracle(problem: Problem, who: str) -> Oracle:
+    """For labelling thousands of problems. It takes a fraction of a second, and is not cached."""
+    return Oracle(rough_values(Model(factored(gradable(problem, who)))))
 
 
 def gradable(problem: Problem, who: str) -> ToolkitProblem:
