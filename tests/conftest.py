@@ -35,3 +35,10 @@ def cli(tmp_path):
         return subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=600)
 
     return run
+
+
+@pytest.fixture(scope="session")
+def quick_reproduction(tmp_path_factory):
+    from toolkit_eval import reproduce
+
+    return reproduce(tmp_path_factory.mktemp("paper"), quick=True, progress=False)

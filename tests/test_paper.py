@@ -99,20 +99,20 @@ def test_a_claim_can_disagree():
     assert not _share("", "never", (0, 0), 10_000, 0.01, 10_000).agrees
 
 
-def test_the_quick_reproduction(tmp_path):
-    page, claims = reproduce(tmp_path, quick=True, progress=False)
+def test_the_quick_reproduction(quick_reproduction):
+    page, claims = quick_reproduction
 
     def table(stem):
-        return list(csv.reader((tmp_path / "tables" / f"{stem}.csv").read_text("utf-8-sig").splitlines()))
+        return list(csv.reader((page.parent / "tables" / f"{stem}.csv").read_text("utf-8-sig").splitlines()))
 
-    assert {path.stem[6:8] for path in tmp_path.glob("tables/table-*.tex")} == {
+    assert {path.stem[6:8] for path in page.parent.glob("tables/table-*.tex")} == {
         f"{n:02}" for n in range(1, 18)
     }
     assert [[float(cell) for cell in row[1:]] for row in table("table-01")[1:]] == [
         [0, 4, 0.9, 3.5],
         [0, 4, 8.1, 7.5],
     ]
-    assert ["2-2", "{1,2,3}", "5.402925"] in [
+    assert ["'2-2", "{1,2,3}", "5.402925"] in [
         [row[0], *row[2:]] for row in table("table-09") if "am," in row[1]
     ]
     # A lead of 0.005 cannot be seen in 200 episodes, and docs/paper.md explains the others.
@@ -130,4 +130,4 @@ def test_the_quick_reproduction(tmp_path):
     assert [claim.fitted for claim in claims if "am ends on the wrong kit" in claim.text] == [True]
     assert "://" not in page.read_text("utf-8")
     with pytest.raises(ValueError, match="already holds"):
-        reproduce(tmp_path, quick=True)
+        reproduce(page.parent, quick=True)

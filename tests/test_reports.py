@@ -95,7 +95,8 @@ def test_names_stay_text_in_every_output(hostile, tmp_path):
         text = path.read_text(encoding="utf-8")
         assert r"\textbackslash{}input\{x\} 50\% \& \$" in text and r"\input" not in text
     plots.plot_replay(replay(hostile, HOSTILE[1], 0)).savefig(tmp_path / "replay.svg")
-    assert len(plots.plot_payoffs(hostile).legends[0].get_texts()) == len(HOSTILE)
+    [shared] = plots.plot_payoffs(hostile).legends[0].get_texts()  # they play alike
+    assert len(shared.get_text().splitlines()) == len(HOSTILE)
 
 
 def test_curves_read_back_from_tensorboard(hostile, tmp_path):
@@ -163,3 +164,47 @@ def test_a_subclass_of_a_problem_plays_on_workers_and_loads(tmp_path):
     result = compare(Weather(3), ["am"], episodes=9, truth="hypothesis:1", workers=2)
     save_result(result, tmp_path)
     assert load_result(tmp_path).to_json() == result.to_json() and not result.failures
+
+
+def table_of(folder, stem):
+    return list(csv.reader((folder / "tables" / f"{stem}.csv").read_text("utf-8-sig").splitlines()))
+
+
+def test_shortfalls_are_paired_differences_of_returns_so_far():
+    agents, problem = ["am", "ssb"], load_problem("2-3", discount=0.9, horizon=30)
+    result = compare(problem, agents, episodes=400)
+    periods, means, margins = analysis.shortfalls(result, "ssb")
+    for place in (0, 6, -1):
+        cut_short = compare(problem.replace(horizon=periods[place] + 1), agents, episodes=400)
+        behind = cut_short["am"].columns["expected"] - cut_short["ssb"].columns["expected"]
+        assert means[place] == pytest.approx(behind.mean(), abs=1e-6)
+        assert margins[place] == pytest.approx(1.966 * behind.std(ddof=1) / 20, rel=0.02)
+    for agent in result.values():
+        del agent.columns["so_far"]
+    assert analysis.shortfalls(result, "ssb")[1:] == (pytest.approx(means, abs=1e-6), None)
+
+
+def test_long_lists_of_hypotheses_and_kits_end_in_one_row_for_the_rest(tmp_path):
+    result = compare(load_problem("tools-8", horizon=12), ["am", "ts"], episodes=600)
+    assert "named by its good tools" in write_report(result, tmp_path).read_text("utf-8")
+    alone = [tool.probabilities[0] @ tool.values - tool.cost for tool in result.problem.tools]  # if bad
+    *rows, _, _, _ = table_of(tmp_path, "by-hypothesis")[1:]
+    assert len(rows) == 16 and rows[-1][0].endswith("others") and sum(int(row[2]) for row in rows) == 600
+    assert rows[0][:2] == ["0", f"{{{np.argmax(alone) + 1}}}"] and float(rows[0][3]) == pytest.approx(
+        result.by_hypothesis("am")["0"].mean
+    )
+    head, first, *_ = table_of(tmp_path, "differences")
+    assert head == ["hypothesis", "ts", "± ts"] and float(first[1]) == pytest.approx(
+        float(rows[0][4]) - float(rows[0][3])
+    )
+    kits = table_of(tmp_path, "final-choices")[1:]
+    assert kits[-1][0].endswith("others") and sum(float(row[2]) for row in kits) == pytest.approx(1)
+
+
+def test_a_report_says_why_it_has_no_split_and_has_no_empty_part(tmp_path):
+    page = write_report(compare(load_problem("tools-16", horizon=3), ["am"], episodes=20), tmp_path)
+    text = page.read_text("utf-8")
+    assert "65,536 hypotheses" in text and "t-statistics" not in text
+    links = re.findall(r'href="([^#"]+)"', text)
+    assert {Path(link).suffix for link in links} == {".csv", ".tex", ".pdf", ".svg"}
+    assert all((tmp_path / link).stat().st_size for link in links)

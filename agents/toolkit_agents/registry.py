@@ -1,4 +1,4 @@
-"""The built-in agents. Each has one line here, with all that the rest of the code needs to know of it."""
+"""The built-in agents. Each has one record here, with all that the rest of the code needs to know of it."""
 
 import pkgutil
 from collections.abc import Callable, Sequence
@@ -23,6 +23,7 @@ class BuiltIn(NamedTuple):
 
     Attributes:
         place: Its class within `toolkit_agents`, which is imported only when asked for.
+        about: What the board says that it is.
         by_default: Whether it joins the default table for a toolkit problem.
         colour: In every figure.
         for_bandits: Its class for the classical bandits, whose default table it then joins.
@@ -33,6 +34,7 @@ class BuiltIn(NamedTuple):
     """
 
     place: str
+    about: str
     by_default: Callable[[ToolkitProblem], bool] = lambda problem: False
     colour: str | None = None
     for_bandits: str | None = None
@@ -72,29 +74,100 @@ _BANDIT, _SHIPPED = "indices.bandits:Bandit", "learned.shipped:shipped_agent"
 _GENERALIST = "learned.shipped:shipped_generalist"
 
 BUILT_IN = {
-    "gittins": BuiltIn("indices.single_tool:SingleToolGittins", for_bandits=f"{_BANDIT}Gittins"),
-    "am": BuiltIn("heuristics.myopia:AdaptiveMyopia", _always, "#0072b2", f"{_BANDIT}Myopia"),
-    "hs": BuiltIn("heuristics.harmonic:HarmonicSampling", _always, "#56b4e9", explores=True),
-    "ts": BuiltIn("heuristics.thompson:ThompsonSampling", _always, "#009e73", f"{_BANDIT}Thompson", True),
-    "bucb": BuiltIn("heuristics.ucb:BayesianUCB", _small, "#e69f00", tunable=_EPSILON),
-    "bucbx": BuiltIn("heuristics.ucb:BayesianUCBx", _small, "#8c564b", tunable=_EPSILON),
-    "adp": BuiltIn("heuristics.adp:ApproximateDP", _plannable, "#d55e00"),
-    "ssb": BuiltIn("heuristics.set_based:SimpleSetBased", _small, "#cc79a7", tunable=_WARMUP),
-    "ideal": BuiltIn("heuristics.myopia:Ideal", _always, "#7f7f7f"),
-    "index": BuiltIn("indices.myopia:IndexMyopia", lambda problem: not _small(problem), "#9a9a00"),
-    "ids": BuiltIn("baselines.ids:InformationDirected", explores=True),
-    "cts": BuiltIn("baselines.cts:CombinatorialThompson", tunable=_SPREAD),
-    "dts": BuiltIn("baselines.cts:DiscountedThompson", tunable=_MEMORY),
-    "sdcb": BuiltIn("baselines.sdcb:DominantConfidenceBound", tunable=_SCALE),
-    "optimal": BuiltIn("solver.optimal:Optimal", colour="#000000"),
-    "random": BuiltIn("heuristics.uniform:RandomAgent", for_bandits="heuristics.uniform:RandomAgent"),
-    "llm": BuiltIn("language:LanguageModel", remote=True, patience=("timeout", "retries", "budget")),
-    "ppo": BuiltIn(_SHIPPED, _has_ppo, "#6a3d9a", arguments=("ppo",)),
-    "ppo-counts": BuiltIn(_SHIPPED, arguments=("ppo-counts",)),
-    "dqn": BuiltIn(_SHIPPED, arguments=("dqn",)),
-    "recurrent-ppo": BuiltIn(_SHIPPED, arguments=("recurrent-ppo",)),
-    "generalist": BuiltIn(_GENERALIST, arguments=("generalist",)),
-    "recurrent-generalist": BuiltIn(_GENERALIST, arguments=("recurrent-generalist",)),
+    "gittins": BuiltIn(
+        "indices.single_tool:SingleToolGittins",
+        "The single tool with the highest Gittins index",
+        for_bandits=f"{_BANDIT}Gittins",
+    ),
+    "am": BuiltIn(
+        "heuristics.myopia:AdaptiveMyopia",
+        "Adaptive myopia: the kit with the highest expected reward",
+        _always,
+        "#0072b2",
+        f"{_BANDIT}Myopia",
+    ),
+    "hs": BuiltIn(
+        "heuristics.harmonic:HarmonicSampling",
+        "Harmonic sampling: as am, but ever more rarely it rents everything",
+        _always,
+        "#56b4e9",
+        explores=True,
+    ),
+    "ts": BuiltIn(
+        "heuristics.thompson:ThompsonSampling",
+        "Thompson sampling",
+        _always,
+        "#009e73",
+        f"{_BANDIT}Thompson",
+        True,
+    ),
+    "bucb": BuiltIn(
+        "heuristics.ucb:BayesianUCB",
+        "The best kit of the most promising plausible hypothesis",
+        _small,
+        "#e69f00",
+        tunable=_EPSILON,
+    ),
+    "bucbx": BuiltIn(
+        "heuristics.ucb:BayesianUCBx",
+        "Of the plausible hypotheses' best kits, the best on average",
+        _small,
+        "#8c564b",
+        tunable=_EPSILON,
+    ),
+    "adp": BuiltIn(
+        "heuristics.adp:ApproximateDP",
+        "Approximate dynamic programming, one period ahead",
+        _plannable,
+        "#d55e00",
+    ),
+    "ssb": BuiltIn(
+        "heuristics.set_based:SimpleSetBased",
+        "Everything for a while, then the kit with the best average",
+        _small,
+        "#cc79a7",
+        tunable=_WARMUP,
+    ),
+    "ideal": BuiltIn(
+        "heuristics.myopia:Ideal", "As am, but shown every past state whole", _always, "#7f7f7f"
+    ),
+    "index": BuiltIn(
+        "indices.myopia:IndexMyopia",
+        "As am, with tools made cheaper by what they could teach",
+        lambda problem: not _small(problem),
+        "#9a9a00",
+    ),
+    "ids": BuiltIn("baselines.ids:InformationDirected", "Information-directed sampling", explores=True),
+    "cts": BuiltIn("baselines.cts:CombinatorialThompson", "Combinatorial Thompson sampling", tunable=_SPREAD),
+    "dts": BuiltIn("baselines.cts:DiscountedThompson", "As cts, but it forgets", tunable=_MEMORY),
+    "sdcb": BuiltIn(
+        "baselines.sdcb:DominantConfidenceBound", "Stochastically dominant confidence bounds", tunable=_SCALE
+    ),
+    "optimal": BuiltIn("solver.optimal:Optimal", "The solver's policy for each problem", colour="#000000"),
+    "random": BuiltIn(
+        "heuristics.uniform:RandomAgent", "Any kit", for_bandits="heuristics.uniform:RandomAgent"
+    ),
+    "llm": BuiltIn(
+        "language:LanguageModel", "A language model", remote=True, patience=("timeout", "retries", "budget")
+    ),
+    "ppo": BuiltIn(
+        _SHIPPED, "PPO on the posterior, trained for each problem", _has_ppo, "#6a3d9a", arguments=("ppo",)
+    ),
+    "ppo-counts": BuiltIn(
+        _SHIPPED, "PPO on counts and means, trained for each problem", arguments=("ppo-counts",)
+    ),
+    "dqn": BuiltIn(_SHIPPED, "DQN on the posterior, trained for each problem", arguments=("dqn",)),
+    "recurrent-ppo": BuiltIn(
+        _SHIPPED, "PPO with an LSTM, trained for each problem", arguments=("recurrent-ppo",)
+    ),
+    "generalist": BuiltIn(
+        _GENERALIST,
+        "One network for all problems, taught by Q-values on generated ones",
+        arguments=("generalist",),
+    ),
+    "recurrent-generalist": BuiltIn(
+        _GENERALIST, "PPO with an LSTM, trained on generated problems", arguments=("recurrent-generalist",)
+    ),
 }
 PAPER_AGENTS = ("am", "hs", "ts", "bucb", "bucbx", "adp", "ssb", "ideal")
 

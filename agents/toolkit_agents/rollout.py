@@ -31,10 +31,12 @@ def play(
     rng: np.random.Generator,
     probes: Sequence[Probe] = (),
     periods: int | None = None,
+    checkpoints: Sequence[int] = (),
 ) -> tuple[Columns, Floats]:
     """Returns each episode's outcome, and each period's total expected reward, by the episodes' weights.
 
-    A batch agent is stopped after `periods`, if that is given.
+    A batch agent is stopped after `periods`, if that is given. With `checkpoints`, the column "so_far" has
+    the expected return up to each of those periods.
     """
     problem, episodes = world.problem, len(keys)
     player = agent if isinstance(agent, BatchAgent) else _OneByOne(world, agent, keys)
@@ -44,6 +46,7 @@ def play(
     playing, period_totals = np.ones(episodes, bool), np.zeros(problem.horizon)
     tallies = returns, expected_returns, last_choices, settled, lengths, rented
     observations = np.zeros((episodes, *problem.observation_space.shape), np.float32)
+    so_far: list[np.ndarray] = []
 
     player.episodes, unused = episodes, stream_position(rng)
     player.reset(rng)
@@ -55,6 +58,8 @@ def play(
         total = _tally(*tallies, playing, weights, period, weight, choices, rewards, expected)
         # Where episodes terminate, the expected rewards are right only in their sum over periods.
         period_totals[period] = total if simulation.terminated is None else rewards[playing].sum()
+        if period in checkpoints:
+            so_far.append(expected_returns.astype(np.float32))
         for probe in probes:
             probe.record(period, choices, observations, rewards)
         player.update(
@@ -80,6 +85,10 @@ def play(
     columns["certain"] = np.full(episodes, not drew and world.is_certain(int(seen)))
     if simulation.terminated is not None:
         columns |= {"lengths": lengths.astype(np.int32), "cut_off": playing}
+    if checkpoints:  # all the episodes may have terminated before the last
+        columns["so_far"] = np.stack(
+            so_far + [expected_returns] * (len(checkpoints) - len(so_far)), 1, dtype=np.float32
+        )
     for probe in probes:
         columns |= probe.columns()
     return columns, period_totals

@@ -10,6 +10,7 @@ from .leaderboard.export import score_matrices as score_matrices
 from .leaderboard.verification import verify as verify
 from .paper.reproduction import reproduce as reproduce
 from .replays import replay as replay
+from .reporting.analysis_tables import summary_table as summary_table
 from .reporting.curves import log_curves as log_curves
 from .reporting.description import describe as describe
 from .reporting.report import write_report as write_report

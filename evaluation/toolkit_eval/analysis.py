@@ -14,7 +14,9 @@ from toolkit_agents.bayesian import myopic_rule
 from toolkit_agents.registry import BUILT_IN
 from toolkit_agents.rollout import Columns, Probe
 from toolkit_agents.standing import Standing
+from toolkit_eval.results.agent_result import checkpoints
 from toolkit_eval.results.comparison import Comparison
+from toolkit_eval.results.statistics import estimate, half_width, scores
 from toolkit_eval.running.harness import Agents, Run, complete
 from toolkit_eval.running.rerun import rerun
 from toolkit_gym import Problem, Truth, load_problem
@@ -64,6 +66,25 @@ def ranks(result: Comparison, *, bounds: bool = True) -> dict[str, Rank]:
 def payoffs_by_period(result: Comparison) -> dict[str, Floats]:
     """Each agent's average undiscounted reward in each period."""
     return {name: agent.period_means for name, agent in result.items()}
+
+
+def shortfalls(result: Comparison, name: str) -> tuple[list[int], Floats, Floats | None]:
+    """Some periods, how far the agent's return up to each is behind the leader's, and the 95% margins.
+
+    A run of over 100,000 episodes, or one of a suite, keeps too little for margins.
+    """
+    agent, leader, periods = result[name], result.ranked()[0], checkpoints(result.problem.horizon)
+    if "so_far" not in agent.columns or "so_far" not in leader.columns:
+        behind = (leader.period_means - agent.period_means) * result.problem.period_weights
+        return periods, behind.cumsum()[periods], None
+    behind, weights = (
+        leader.with_top_ups("so_far") - agent.with_top_ups("so_far"),
+        agent.with_top_ups("weights"),
+    )
+    means, stderrs = np.transpose(
+        [estimate(scores(part, weights)) for part in np.moveaxis(behind.astype(float), 2, 0)]
+    )
+    return periods, means, half_width(1, result.episodes) * stderrs
 
 
 def hit_rates_by_hypothesis(result: Comparison, name: str) -> dict[str, float]:

@@ -1,21 +1,26 @@
 """Figures of results. Each function returns a Matplotlib figure, and none touches pyplot's global state."""
 
+import io
 import itertools
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from toolkit_agents.registry import BUILT_IN
+from toolkit_eval import analysis
 from toolkit_eval.replays import Replay
+from toolkit_eval.results.agent_result import checkpoints
 from toolkit_eval.results.comparison import Comparison
-from toolkit_eval.suites.entry import Entry, Headline
+from toolkit_eval.suites.entry import Entry, Headline, suite_of
 from toolkit_eval.suites.views import profiles
 
 Colours = Mapping[str, str]
 
+MARKERS = "os^vD<>pXh*"
 OTHER_COLOURS = ("#e31a1c", "#17becf", "#1b4d2b", "#f032e6", "#000075", "#7ac943", "#800000", "#b39ddb")
 
 
@@ -27,25 +32,17 @@ def colours_for(names: Iterable[str]) -> dict[str, str]:
     }
 
 
-def plot_returns(result: Comparison, colours: Colours | None = None) -> Figure:
-    """Each agent's mean with its 95% interval, and the bounds."""
-    figure = Figure(figsize=(8, 1.6 + 0.32 * len(result)), layout="constrained", dpi=120)
-    axes = figure.subplots()
-    draw_returns(axes, result, colours or colours_for(result))
-    axes.set_xlabel(f"{result.kind_of_return}, with its 95% interval")
-    figure.suptitle(_text(result.title, 100), fontsize=10)
-    if axes.get_legend_handles_labels()[0]:
-        figure.legend(loc="outside lower center", ncols=4, frameon=False)
-    return figure
-
-
-def draw_returns(axes: Axes, result: Comparison, colours: Colours) -> None:
-    ranked = result.ranked()
+def plot_returns(
+    result: Comparison, colours: Colours | None = None, title: str | None = None, width: float = 8
+) -> Figure:
+    """Each agent's mean with its 95% interval, and the bounds. `width` is in inches."""
+    colours, ranked = colours or colours_for(result), result.ranked()
+    figure, axes = _new(result.title if title is None else title, width, 1.3 + 0.26 * len(result))
     for row, agent in enumerate(ranked):
         low, high = agent.interval
         axes.errorbar(agent.mean, row, xerr=(high - low) / 2, fmt="o", color=colours[agent.name], capsize=3)
-    axes.set_yticks(range(len(ranked)), [_text(agent.name) for agent in ranked])
-    axes.set_ylim(max(len(ranked), 1) - 0.4, -0.6)
+    axes.set_yticks(range(len(ranked)), [_text(agent.name, round(4.5 * width)) for agent in ranked])
+    axes.set(ylim=(max(len(ranked), 1) - 0.4, -0.6), xlabel=f"{result.kind_of_return}, 95% interval")
     if result.optimum:
         axes.axvspan(*result.optimum, color="black", alpha=0.15, linewidth=0)
         axes.axvline(result.optimum.upper, color="black", linewidth=1.2, label="optimum")
@@ -54,57 +51,104 @@ def draw_returns(axes: Axes, result: Comparison, colours: Colours) -> None:
             axes.axvline(agent.mean, color=colours[agent.name], linestyle="--", label=_text(agent.name))
     if result.clairvoyant:
         axes.axvline(result.clairvoyant.mean, color="#555555", linestyle=":", label="clairvoyant")
-    _tidy(axes, grid="y")
+    axes.locator_params(axis="x", nbins=round(1.2 * width))
+    return _finished(figure, axes, grid="y")
 
 
-def plot_payoffs(result: Comparison, colours: Colours | None = None) -> Figure:
-    """Each agent's average reward by period."""
-    figure = Figure(figsize=(8, 4.2), layout="constrained", dpi=120)
-    axes = figure.subplots()
-    draw_payoffs(axes, result, colours or colours_for(result))
-    axes.set(xlabel="period", ylabel="average reward")
-    figure.legend(loc="outside right upper", frameon=False)
-    return figure
-
-
-def draw_payoffs(axes: Axes, result: Comparison, colours: Colours) -> None:
-    """Later periods are averaged in ever wider bins, to suit the logarithmic axis."""
+def plot_payoffs(
+    result: Comparison, colours: Colours | None = None, title: str = "", width: float = 8
+) -> Figure:
+    """Each agent's average reward by period. Later periods are averaged in ever wider bins."""
     starts = np.unique(np.geomspace(1, result.problem.horizon + 1, 40).round().astype(int)[:-1]) - 1
     starts = starts[starts < result.problem.horizon]
     widths = np.diff(starts, append=result.problem.horizon)
-    for name, agent in result.items():
-        means = np.add.reduceat(agent.period_means, starts) / widths
-        style = "--" if agent.sees_states else "-"
-        axes.plot(starts + (widths - 1) / 2, means, style, color=colours[name], label=_text(name))
-    axes.set_xscale("symlog", linthresh=1, linscale=0.3)
-    axes.set_xlim(0, max(result.problem.horizon - 1, 1))
-    axes.xaxis.set_major_formatter("{x:g}")
-    _tidy(axes, grid="both")
+    figure, axes = _new(title, width, 3.2)
+    for name, style in _line_styles(result, colours, len(starts)).items():
+        axes.plot(
+            starts + (widths - 1) / 2, np.add.reduceat(result[name].period_means, starts) / widths, **style
+        )
+    return _by_period(figure, axes, result, "average reward")
 
 
-def plot_grid(
-    results: Mapping[str, Comparison], draw: Any, columns: int, colours: Colours, labels: tuple[str, str]
+def plot_shortfalls(
+    result: Comparison, colours: Colours | None = None, title: str = "", width: float = 8
 ) -> Figure:
-    """One titled panel for each result, drawn by `draw_returns` or `draw_payoffs`."""
-    rows = -(-len(results) // columns)
-    figure = Figure(figsize=(11, 0.8 + 3 * rows), layout="constrained", dpi=120)
-    entries: dict[str, Any] = {}
-    for axes, (title, result) in zip(
-        figure.subplots(rows, columns, squeeze=False).flat, results.items(), strict=False
-    ):
-        draw(axes, result, colours)
-        axes.set_title(_text(title, 60), fontsize=11)
-        entries |= {label: handle for handle, label in zip(*axes.get_legend_handles_labels(), strict=True)}
-    figure.supxlabel(labels[0], fontsize=11)
-    figure.supylabel(labels[1], fontsize=11)
-    figure.legend(list(entries.values()), list(entries), loc="outside upper center", ncols=8, frameon=False)
+    """How far each agent's return so far is behind the leader's, with 95% bands from paired episodes."""
+    figure, axes = _new(title, width, 3.2)
+    for name, style in _line_styles(result, colours, len(checkpoints(result.problem.horizon))).items():
+        if not result[name].sees_states:
+            periods, means, margins = analysis.shortfalls(result, name)
+            axes.plot(periods, means, **style)
+            if margins is not None:
+                axes.fill_between(
+                    periods, means - margins, means + margins, color=style["color"], alpha=0.2, linewidth=0
+                )
+    return _by_period(figure, axes, result, f"return so far, behind {_text(result.ranked()[0].name, 14)}")
+
+
+def _line_styles(result: Comparison, colours: Colours | None, points: int) -> dict[str, dict[str, Any]]:
+    """Agents that play alike share a line. Each line has its own marks, so a covered one still shows."""
+    colours, alike, step = colours or colours_for(result), dict[bytes, list[str]](), max(points // 4, 1)
+    for name, agent in result.items():
+        alike.setdefault(agent.period_means.tobytes() + bytes(agent.sees_states), []).append(name)
+    return {
+        names[0]: {
+            "label": "\n= ".join(map(_text, names)),
+            "color": colours[names[0]],
+            "linestyle": "--" if result[names[0]].sees_states else "-",
+            "linewidth": 1.2,
+            "marker": MARKERS[place % len(MARKERS)],
+            "markersize": 3.5 + 1.5 * (place // step % 3),
+            "markerfacecolor": "none",
+            "markevery": (place % step, step),
+        }
+        for place, names in enumerate(alike.values())
+    }
+
+
+def _by_period(figure: Figure, axes: Axes, result: Comparison, label: str) -> Figure:
+    axes.set_xscale("symlog", linthresh=1, linscale=0.3)
+    axes.set(xlim=(0, max(result.problem.horizon - 1, 1)), xlabel="period", ylabel=label)
+    axes.xaxis.set_major_formatter("{x:g}")
+    return _finished(figure, axes, grid="both")
+
+
+def _new(title: str, width: float, height: float) -> tuple[Figure, Axes]:
+    figure = Figure(figsize=(width, height), layout="constrained", dpi=120)
+    if title:
+        figure.suptitle(_text(title, round(12 * width)), fontsize=10)
+    return figure, figure.subplots()
+
+
+def _finished(figure: Figure, axes: Axes, grid: str) -> Figure:
+    """The legend goes below, in as many columns as fit."""
+    _tidy(axes, grid)
+    if labels := "\n".join(axes.get_legend_handles_labels()[1]).splitlines():
+        columns = max(int(figure.get_figwidth() / (0.42 + 0.075 * max(map(len, labels)))), 1)
+        figure.legend(
+            loc="outside lower center",
+            ncols=columns,
+            frameon=False,
+            handlelength=1.5,
+            handletextpad=0.4,
+            columnspacing=0.8,
+        )
+        figure.set_figheight(figure.get_figheight() + 0.22 * -(-len(labels) // columns))
     return figure
+
+
+def saved(figure: Figure, kind: str) -> bytes:
+    """A file of this kind, such as "pdf". It has no date, and the fonts that publishers ask for."""
+    undated = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}.get(kind)
+    with matplotlib.rc_context({"pdf.fonttype": 42, "svg.hashsalt": "toolkit-gym"}):
+        figure.savefig(file := io.BytesIO(), format=kind, dpi=120, metadata=undated)
+    return file.getvalue()
 
 
 def plot_profiles(entries: Iterable[Entry]) -> Figure:
     """One panel for each entry of a suite, with its score in each family, or else in each scenario."""
     entries = list(entries)
-    found = profiles(suite := entries[0].suite_as_run(), entries)
+    found = profiles(suite := suite_of(entries), entries)
     parts, columns = list(next(iter(found.values()))), min(len(found), 4)
     rows = -(-len(found) // columns)
     figure = Figure(

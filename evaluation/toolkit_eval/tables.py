@@ -3,11 +3,16 @@
 import csv
 import io
 import math
+import os
 import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
+from pathlib import Path
 from typing import NamedTuple
+
+from toolkit_eval import latex
+from toolkit_gym import store
 
 
 class Number(NamedTuple):
@@ -47,14 +52,24 @@ def more_places(sizes: Iterable[float]) -> int:
     return min(max(-1 - math.floor(math.log10(largest)), 0), 15) if largest else 0
 
 
-Cell = str | int | Number
+class Interval(NamedTuple):
+    """A number and its margin. In CSV they take a column each."""
 
-_LATEX = {
-    **{character: "\\" + character for character in "&%$#_{}"},
-    **{"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"},
-    **{"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "[": "{[}", "]": "{]}", "*": "{*}"},
-    **{"δ": r"$\delta$", "ε": r"$\varepsilon$", "μ": r"$\mu$", "±": r"$\pm$", "−": "$-$", "≥": r"$\geq$"},
-}
+    value: Number
+    margin: Number
+
+    def finer(self, more: int) -> "Interval":
+        return Interval(self.value.finer(more), self.margin.finer(more))
+
+    def __str__(self) -> str:
+        return f"{self.value} ± {self.margin}"
+
+
+Cell = str | int | Number | Interval
+
+MOST_LABELS = 3
+# A spreadsheet would run text that starts like a formula, and take 2-3 for a date.
+_MISREAD = re.compile(r"\s*([=+\-@]|\d+([-/:]\d+){1,2}\s*$)")
 
 
 @dataclass(frozen=True)
@@ -67,12 +82,23 @@ class Table:
     @property
     def shown(self) -> list[list[Cell]]:
         """The rows, with more decimal places if all their numbers are small."""
-        numbers = (cell for row in self.rows for cell in row if isinstance(cell, Number))
-        more = more_places(number.value for number in numbers if number.style.endswith("f"))
+        cells = (cell.value if isinstance(cell, Interval) else cell for row in self.rows for cell in row)
+        more = more_places(
+            cell.value for cell in cells if isinstance(cell, Number) and cell.style.endswith("f")
+        )
         return [
-            [cell.finer(more) if more and isinstance(cell, Number) else cell for cell in row]
+            [cell.finer(more) if more and isinstance(cell, Number | Interval) else cell for cell in row]
             for row in self.rows
         ]
+
+    @property
+    def labels(self) -> int:
+        """How many of the first columns it takes to say which row is which."""
+        least = 2 if self.columns[0] == "rank" else 1
+        counts = range(least, min(MOST_LABELS, len(self.columns) - 1) + 1)
+        return next(
+            (n for n in counts if len({tuple(row[:n]) for row in self.rows}) == len(self.rows)), least
+        )
 
     @property
     def numeric(self) -> list[bool]:
@@ -93,27 +119,35 @@ class Table:
     __str__ = __repr__ = text
 
     def csv(self) -> str:
+        columns: list[Sequence[Cell]] = []
+        for head, *cells in zip(self.columns, *self.rows, strict=True):
+            if any(isinstance(cell, Interval) for cell in cells):
+                values, margins = zip(
+                    *(x if isinstance(x, Interval) else (x, "") for x in cells), strict=True
+                )
+                columns += [[head, *values], [f"± {head}", *margins]]
+            else:
+                columns.append([head, *cells])
         output = io.StringIO()
         csv.writer(output, lineterminator="\n").writerows(
-            map(_csv_cell, row) for row in (self.columns, *self.rows)
+            map(_csv_cell, row) for row in zip(*columns, strict=True)
         )
         return output.getvalue()
 
     def latex(self) -> str:
-        header, *rows = (" & ".join(map(_latex, row)) + r" \\" for row in (self.columns, *self.shown))
-        alignment = "".join("r" if right else "l" for right in self.numeric)
-        tabular = [
-            rf"\begin{{tabular}}{{{alignment}}}",
-            r"\hline",
-            header,
-            r"\hline",
-            *rows,
-            r"\hline",
-            r"\end{tabular}",
+        rows = [
+            [_one_line(cell) if isinstance(cell, str) else str(cell).replace("-", "−") for cell in row]
+            for row in (self.columns, *self.shown)
         ]
-        notes = [rf"\par\small {_latex(note)}" for note in self.notes]
-        caption = rf"\caption{{{_latex(self.title)}}}"
-        return "\n".join([r"\begin{table}", r"\centering", caption, *tabular, *notes, r"\end{table}", ""])
+        return latex.table(
+            _one_line(self.title), rows, self.numeric, self.labels, list(map(_one_line, self.notes))
+        )
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """As LaTeX if the name ends in .tex, and otherwise as CSV."""
+        is_latex = Path(path).suffix.lower() == ".tex"
+        # The byte-order mark makes spreadsheets read the file as UTF-8.
+        store.write(Path(path), self.latex() if is_latex else self.csv().encode("utf-8-sig"), sync=False)
 
 
 def _one_line(cell: Cell) -> str:
@@ -123,14 +157,9 @@ def _one_line(cell: Cell) -> str:
 def _csv_cell(cell: Cell) -> str | int | float:
     if isinstance(cell, Number):
         return float(f"{cell.value:.10g}") if math.isfinite(cell.value) else ""
-    if isinstance(cell, str):
-        # A spreadsheet would run text that starts like a formula.
-        return re.sub(r"^(?=\s*[=+\-@])", "'", _one_line(cell))
-    return cell
-
-
-def _latex(cell: Cell) -> str:
-    return "".join(_LATEX.get(character, character) for character in _one_line(cell))
+    if isinstance(cell, int):
+        return cell
+    return "'" * bool(_MISREAD.match(line := _one_line(cell))) + line
 
 
 def margin(half_width: float, style: str = ".4f") -> Number:

@@ -41,6 +41,11 @@ class Prospects:
             return self._regime_names
         return self.model.hypothesis_names if self.model.n_hypotheses <= MOST_GROUPS else ()
 
+    @cached_property
+    def best_kits(self) -> Ints:
+        """Under each of `hypothesis_names`."""
+        return self.model.best_kits_under(self._regimes if self.together else self.model.all_hypotheses)
+
     def hypotheses(self, regimes: Ints) -> Ints:
         if self.together or not self.hypothesis_names:
             return regimes[:, 0] * bool(self.hypothesis_names)

@@ -1,4 +1,4 @@
-"""The `toolkit-gym` command. Each subcommand has its own file, and imports its heavy parts when run."""
+"""The `toolkit-gym` command. A subcommand imports its heavy parts when run."""
 
 import io
 import sys
@@ -13,8 +13,8 @@ from toolkit_eval.cli import (
     gittins,
     grade,
     leaderboard,
-    replay,
     reproduce,
+    saved,
     solve,
     train,
     tune,
@@ -25,7 +25,8 @@ app = typer.Typer(
 )
 app.command("compare")(compare.command)
 app.command("describe")(describe.command)
-app.command("replay")(replay.command)
+app.command("replay")(saved.replay_command)
+app.command("table")(saved.table_command)
 app.command("grade")(grade.command)
 app.command("tune")(tune.command)
 app.command("reproduce")(reproduce.command)

@@ -56,6 +56,7 @@ def command(
             truth=truth,
             bellman=bellman,
             concurrency=concurrency,
+            curves=out is not None,
         )
         if by_hypothesis and not world_of(loaded, run.truth).hypothesis_names:
             raise options.bad_input(
@@ -75,7 +76,7 @@ def command(
 
 
 def _show(result: "Comparison", by_hypothesis: bool, json: bool) -> None:
-    from toolkit_eval.reporting.analysis_tables import hypothesis_table
+    from toolkit_eval.reporting.hypothesis_tables import hypothesis_table
 
     if json:
         options.print_json(result.to_json(by_hypothesis))

@@ -30,10 +30,10 @@ def picture_path(path: Path | None) -> Path | None:
 
 
 def save_figure(figure: Any, path: Path) -> None:
+    from toolkit_eval.plots import saved
     from toolkit_gym import store
 
-    with store.replacing(path) as file:
-        figure.savefig(file, format=path.suffix[1:].lower(), dpi=120)
+    store.write(path, saved(figure, path.suffix[1:].lower()))
 
 
 ProblemName = Annotated[

@@ -5,8 +5,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from toolkit_eval.suites.entry import Entry
-from toolkit_gym import InputError, checks
+from toolkit_eval.suites.entry import Entry, suite_of
 from toolkit_gym.arrays import Floats
 
 if TYPE_CHECKING:
@@ -40,10 +39,7 @@ def score_matrices(entries: Iterable[Entry], *, pooled: bool = False) -> dict[st
     A row is a batch of evaluation episodes and not a training run, so it holds no training noise.
     """
     entries = list(entries)
-    if len({entry.suite_fingerprint for entry in entries}) != 1:
-        raise InputError("score matrices need entries of one suite, with the same episodes and seed")
-    checks.names([entry.name for entry in entries], "entries' names", len(entries))
-    suite = entries[0].suite_as_run()
+    suite = suite_of(entries)
     scenarios = suite.scenarios
     zero, hundred = np.array([(scenario.zero, scenario.hundred) for scenario in scenarios]).T
     spans = (hundred - zero).mean() if pooled and suite.weights == "spans" else hundred - zero

@@ -74,7 +74,8 @@ def run_experiments(
     def run(
         name: str, discount: float, episodes: int, truth: str | None = None, agents: Any = PAPER_AGENTS
     ) -> Run:
-        return Run(load_problem(name, discount=discount), agents, episodes=episodes, seed=seed, truth=truth)
+        problem, curves = load_problem(name, discount=discount), discount == 0.99 and truth is None
+        return Run(problem, agents, episodes=episodes, seed=seed, truth=truth, curves=curves)
 
     groups: dict[str, dict[Any, Run]] = {
         "main": {scenario: run(*scenario, sizes.main) for scenario in SCENARIOS},

@@ -1,17 +1,22 @@
 """`reproduce`: the whole paper as one report."""
 
 import os
+import re
+from collections.abc import Callable, Mapping
 from concurrent.futures import Executor
 from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+from matplotlib.figure import Figure
 
 from toolkit_eval import plots
 from toolkit_eval.paper import tables
 from toolkit_eval.paper.claims import Claim, check_claims, claims_table
 from toolkit_eval.paper.experiments import QUICK, Experiments, Sizes, run_experiments
 from toolkit_eval.reporting.analysis_tables import means_table
-from toolkit_eval.reporting.report import Section, draft_page
+from toolkit_eval.reporting.report import WIDTH, Section, draft_page
+from toolkit_eval.results.comparison import Comparison
 from toolkit_eval.results.storage import PAGE, REPORT_FILES
 from toolkit_gym import store
 
@@ -30,7 +35,7 @@ def reproduce(
     workers: int | Executor = 1,
     progress: bool = True,
 ) -> Reproduction:
-    """Remake Tables 1 to 17, and write `report.html` with each table as CSV and LaTeX.
+    """Remake Tables 1 to 17, and write `report.html` with its tables and figures as files.
 
     `quick` uses far fewer episodes than the paper. `extended` adds ADP2, and solves each scenario so
     that the `optimal` agent plays too.
@@ -64,19 +69,24 @@ def _sections(experiments: Experiments, seed: int) -> list[Section]:
         for key, result in experiments.main.items()
     }
     colours = plots.colours_for(name for result in everyone.values() for name in result)
+
+    def figures(
+        stem: str, plot: Callable[..., Figure], results: Mapping[str, Comparison], caption: str
+    ) -> dict[str, Any]:
+        return {
+            f"{stem}-{re.sub('[^a-z0-9.]+', '-', title)}": (caption, plot(result, colours, title, WIDTH))
+            for title, result in results.items()
+        }
+
     panels = {f"{name}, discount {discount}": result for (name, discount), result in everyone.items()}
-    patient = tables.patient(experiments)
+    patient = {f"{name}, discount 0.99": result for name, result in tables.patient(experiments).items()}
     misspecified = {f"1-3, {label}": result for label, result in experiments.misspecified.items()}
-    returns, payoffs = (
-        ("discounted return, with its 95% interval", ""),
-        ("period", "average reward, at discount 0.99"),
-    )
     added = {tables.scenario(key): result for key, result in experiments.added.items()}
     return [
         Section(
             "Against the optimum",
             "The paper called the optimum out of reach. Here it measures the paper's agents, and ours.",
-            {"Returns in the 12 scenarios": plots.plot_grid(panels, plots.draw_returns, 3, colours, returns)},
+            figures("returns", plots.plot_returns, panels, "Returns."),
             {
                 "gaps": tables.gaps(everyone),
                 "added": means_table("Returns of the added agents", tables.SCENARIO, added),
@@ -86,18 +96,14 @@ def _sections(experiments: Experiments, seed: int) -> list[Section]:
         Section("Overall performance", tables=numbered(4, 5, 6, 7) | {"table-08": tables.table_8(seed)}),
         Section(
             "Through time",
-            figures={
-                "Average reward by period": plots.plot_grid(patient, plots.draw_payoffs, 2, colours, payoffs)
-            },
+            figures=figures(
+                "shortfalls", plots.plot_shortfalls, patient, "Gaps to the leader, with 95% bands."
+            ),
             tables={"table-09": tables.table_9()} | numbered(10, 11, 12, 13, 14, 15),
         ),
         Section(
             "Robustness",
-            figures={
-                "Returns when no hypothesis is true": plots.plot_grid(
-                    misspecified, plots.draw_returns, 3, colours, returns
-                )
-            },
+            figures=figures("returns", plots.plot_returns, misspecified, "No hypothesis is true."),
             tables=numbered(16, 17)
             | {
                 "worst-cases": tables.worst_cases(experiments),

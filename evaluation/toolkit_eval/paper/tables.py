@@ -8,9 +8,11 @@ import numpy as np
 from toolkit_agents import make_agent
 from toolkit_agents.registry import PAPER_AGENTS
 from toolkit_eval import analysis
+from toolkit_eval.paper.claims import BELIEFS
 from toolkit_eval.paper.experiments import Experiments, paper_table, table_1_problem
 from toolkit_eval.reporting import description
 from toolkit_eval.reporting.analysis_tables import (
+    RANKS_NOTE,
     T_NOTE,
     Row,
     by_agent,
@@ -107,7 +109,7 @@ def table_7(experiments: Experiments) -> Table:
         "Table 7. Ranks",
         SCENARIO,
         rows,
-        ["In brackets: the ranks that cannot be told from this one (|t| ≤ 2.5)."],
+        [RANKS_NOTE],
     )
 
 
@@ -117,7 +119,8 @@ def table_8(seed: int) -> Table:
         for name in PAPER_PROBLEMS
     ]
     title = "Table 8. The size of the myopic kit, over 10,000 uniformly drawn beliefs"
-    return Table(title, ["problem", *(f"size {size}" for size in range(5))], rows)
+    note = f"The check of the paper's prose draws {BELIEFS:,}, so its shares differ a little."
+    return Table(title, ["problem", *(f"size {size}" for size in range(5))], rows, [note])
 
 
 def table_9() -> Table:
@@ -184,9 +187,13 @@ def table_12(experiments: Experiments) -> Table:
 
 
 def table_13(experiments: Experiments) -> Table:
-    return final_kits_table(
-        "Table 13. Final kits in 2-3 under hypothesis 123, at discount 0.99", experiments.fixed["2-3", "123"]
+    result = experiments.fixed["2-3", "123"]
+    table = final_kits_table("Table 13. Final kits in 2-3 under hypothesis 123, at discount 0.99", result)
+    note = (
+        f"From {result.episodes:,} episodes. The check of the paper's prose plays "
+        f"{experiments.claims['123'].episodes:,}, and gives bucb the paper's epsilon, so its shares differ."
     )
+    return replace(table, notes=[note, *table.notes])
 
 
 def table_14(experiments: Experiments) -> Table:
@@ -217,6 +224,7 @@ def table_16(experiments: Experiments) -> Table:
         "Table 16. Returns in 1-3 under its likeliest and least likely hypotheses, at discount 0.99",
         ["truth"],
         rows,
+        [f"The prior has {overall.episodes:,} episodes, and a hypothesis {fixed['12'].episodes:,}."],
     )
 
 

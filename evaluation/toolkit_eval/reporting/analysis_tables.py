@@ -9,10 +9,13 @@ import numpy as np
 from toolkit_eval import analysis
 from toolkit_eval.results.comparison import Comparison
 from toolkit_eval.results.statistics import half_width
-from toolkit_eval.tables import Cell, Number, Table, margin
+from toolkit_eval.tables import Cell, Interval, Number, Table, bounds, margin
+from toolkit_gym import InputError
 
 MOST_KITS = 16  # rows of final kits
+MOST_NOTES = 12  # results whose settings a summary lists
 T_NOTE = "A positive number means that the row's agent beat the column's."
+RANKS_NOTE = "In brackets: the ranks that cannot be told from this one (|t| ≤ 2.5)."
 
 
 class Row(NamedTuple):
@@ -98,16 +101,13 @@ def final_kits_table(title: str, result: Comparison) -> Table:
         Row([kit], result, {name: Number(shares[name].get(kit, 0), ".1%") for name in result})
         for kit, _ in overall.most_common(MOST_KITS)
     ]
-    return by_agent(
-        title, ["final choice"], rows, [f"The {MOST_KITS} commonest."] * (len(overall) > MOST_KITS)
-    )
-
-
-def hit_rates_table(result: Comparison) -> Table:
-    rates = {name: analysis.hit_rates_by_hypothesis(result, name) for name in result}
-    drawn = next(iter(rates.values()))
-    rows = [Row([h], result, {name: Number(rates[name][h], ".1%") for name in result}) for h in drawn]
-    return by_agent("Hit rate by hypothesis", ["hypothesis"], rows)
+    if others := overall.keys() - {row.first[0] for row in rows}:
+        rest = {
+            name: Number(sum(share for kit, share in shares[name].items() if kit in others), ".1%")
+            for name in result
+        }
+        rows.append(Row([f"{len(others):,} others"], result, rest))
+    return by_agent(title, ["final choice"], rows)
 
 
 def means_table(title: str, heads: Sequence[str], results: Mapping[tuple[Cell, ...], Comparison]) -> Table:
@@ -119,18 +119,40 @@ def means_table(title: str, heads: Sequence[str], results: Mapping[tuple[Cell, .
     return by_agent(title, heads, rows, [f"The widest 95% interval is ± {margin(widest, '.3f')}."])
 
 
-def hypothesis_table(result: Comparison) -> Table:
-    """Each agent's return under each hypothesis, and its worst case."""
-    names = list(result)
-    by_agent = [result.by_hypothesis(name) for name in names]
-    drawn = result[names[0]].with_top_ups("hypotheses")
-    rows: list[list[Cell]] = [
-        [hypothesis, int((drawn == place).sum()), *(Number(means[hypothesis].mean) for means in by_agent)]
-        for place, hypothesis in enumerate(result.hypothesis_names)
-        if hypothesis in by_agent[0]
+def summary_table(results: Iterable[Comparison]) -> Table:
+    """One table across several problems: each agent's mean and 95% margin in each result."""
+    if not (results := list(results)):
+        raise InputError("expected at least one result")
+    settings = [
+        (
+            r.problem.name,
+            f"discount {r.problem.discount}",
+            f"horizon {r.problem.horizon}",
+            r.truth.name if r.truth else "the prior",
+            f"seed {r.seed}",
+        )
+        for r in results
     ]
-    worst = [result.worst_case(name) for name in names]
-    rows.append(["worst case", "", *(Number(estimate.mean) for _, estimate in worst)])
-    rows.append(["its standard error", "", *(margin(estimate.stderr, ".3f") for _, estimate in worst)])
-    rows.append(["its hypothesis", "", *(hypothesis for hypothesis, _ in worst)])
-    return Table("Return by hypothesis", ["hypothesis", "episodes", *names], rows)
+    heads = [[name] for name, *_ in settings]
+    for part in range(1, 5):  # only what it takes to tell the results apart
+        if len(set(map(tuple, heads))) < len(heads) and len({setting[part] for setting in settings}) > 1:
+            heads = [[*head, setting[part]] for head, setting in zip(heads, settings, strict=True)]
+
+    def cell(result: Comparison, name: str) -> Cell:
+        agent = result.agents.get(name)
+        return (
+            Interval(Number(agent.mean), margin(half_width(agent.stderr, result.episodes), ".3f"))
+            if agent
+            else ""
+        )
+
+    rows = [
+        [name, *(cell(r, name) for r in results)]
+        for name in dict.fromkeys(name for r in results for name in r)
+    ]
+    if any(result.optimum for result in results):
+        rows.append(
+            ["optimum, at most", *(bounds(*r.optimum, places=3)[1] if r.optimum else "" for r in results)]
+        )
+    notes = ["±: a 95% interval.", *(f"{result.title}." for result in results[:MOST_NOTES])]
+    return Table("Returns by problem", ["agent", *map(", ".join, heads)], rows, notes)

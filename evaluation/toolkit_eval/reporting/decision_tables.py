@@ -1,20 +1,15 @@
 """Where agents lost return, decision by decision."""
 
-from collections.abc import Mapping
 from dataclasses import replace
 
 from toolkit_agents.registry import record_of
-from toolkit_agents.solver.grading.grader import CAUSES
 from toolkit_eval.grading import grades_of, is_graded_unasked
 from toolkit_eval.replays import replay
 from toolkit_eval.results.comparison import Comparison
-from toolkit_eval.results.grades import COST_NOTE, MISTAKE_COLUMNS, Grades
-from toolkit_eval.tables import Cell, Number, Table
+from toolkit_eval.results.grades import CAUSE_NOTE, COST_NOTE, MISTAKE_COLUMNS, Grades, losses_table
+from toolkit_eval.tables import Table
 
 MOST_PERIODS = 30  # of an episode, in a report
-CAUSE_NOTE = (
-    "Against the best kit, one that pays more now explores too little, and one that teaches more, too much."
-)
 
 
 def decision_tables(result: Comparison) -> dict[str, Table]:
@@ -28,19 +23,13 @@ def decision_tables(result: Comparison) -> dict[str, Table]:
         "losses": replace(losses, notes=[CAUSE_NOTE, grades[names[0]].accuracy_note]),
         "mistakes": Table("The costliest mistakes", ["agent", *MISTAKE_COLUMNS], mistakes, [COST_NOTE]),
     }
+    if not mistakes:
+        del tables["mistakes"]
     # One's own agents are what a reader came for; failing those, the leader.
     own = [name for name in names if not (record := record_of(result[name].built_in)) or record.remote]
     for number, name in enumerate(own or [max(names, key=lambda name: result[name].mean)], 1):
         tables[f"worst-episode-{number}"] = _worst_episode(result, name, grades[name])
     return tables
-
-
-def losses_table(title: str, losses: Mapping[str, Mapping[str, float]], style: str = ".4f") -> Table:
-    rows: list[list[Cell]] = [
-        [name, *(Number(loss, style) for loss in (*by_cause.values(), sum(by_cause.values())))]
-        for name, by_cause in losses.items()
-    ]
-    return Table(title, ["agent", *CAUSES[1:], "in all"], rows, [CAUSE_NOTE])
 
 
 def _worst_episode(result: Comparison, name: str, grades: Grades) -> Table:

@@ -14,6 +14,11 @@ from toolkit_gym.arrays import Floats
 from toolkit_gym.worlds.base import Estimate, Stakes
 
 
+def checkpoints(horizon: int) -> list[int]:
+    """Up to 12 periods, from the first to the last, at ever wider steps."""
+    return sorted({round(horizon ** (step / 11)) - 1 for step in range(12)})
+
+
 class Optimum(NamedTuple):
     """Certified bounds on the best return that any agent can expect."""
 
@@ -29,7 +34,8 @@ class AgentResult:
         columns: Arrays with one entry for each episode. `expected` is the return with each reward
             replaced by its mean under the truth, `control` is the episode's luck, `last_choices` is the
             last kit as an integer, `settled` is the period from which it was kept, and `hits` says
-            whether it is best under the truth. A small run also has `choices`, with every period's kit.
+            whether it is best under the truth. A small run also has `choices`, with every period's kit,
+            and `so_far` is `expected` up to each of the `checkpoints`.
         period_means: The average undiscounted reward in each period, by its mean under the truth.
         top_ups: The same columns for the episodes that were added to play rare hypotheses, if any were.
         stakes: None in a result that was stored in format 1, which keeps the figures that it had.

@@ -1,5 +1,6 @@
 """Graded decisions: the estimate that they give, and where return was lost."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -16,6 +17,9 @@ from toolkit_gym.worlds.base import Estimate
 
 MISTAKE_COLUMNS = ["episode", "period", "choice", "best", "gap", "cost", "cause"]
 COST_NOTE = "gap: the best kit's Q-value less the chosen kit's. cost: the gap, discounted to period 0."
+CAUSE_NOTE = (
+    "Against the best kit, one that pays more now explores too little, and one that teaches more, too much."
+)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -125,3 +129,11 @@ class Grades:
         return (
             f"{summary}\n\n{Table('The costliest mistakes', MISTAKE_COLUMNS, self.mistakes(), [COST_NOTE])}"
         )
+
+
+def losses_table(title: str, losses: Mapping[str, Mapping[str, float]], style: str = ".4f") -> Table:
+    rows: list[list[Cell]] = [
+        [name, *(Number(loss, style) for loss in (*by_cause.values(), sum(by_cause.values())))]
+        for name, by_cause in losses.items()
+    ]
+    return Table(title, ["agent", *CAUSES[1:], "in all"], rows, [CAUSE_NOTE])

@@ -21,7 +21,7 @@ FORMAT = 2  # format 1 has no top-ups, stakes or names of built-in agents
 TOP_UP = "top-up "
 RESULT_FILES = SUMMARY, ARRAYS = "result.json", "episodes.npz"
 TRANSCRIPTS = "transcripts.jsonl"
-REPORT_FILES = PAGE, TABLES = "report.html", "tables"
+REPORT_FILES = PAGE, TABLES, FIGURES = "report.html", "tables", "report-figures"
 
 
 def save_result(result: Comparison, folder: str | os.PathLike[str]) -> None:

@@ -16,6 +16,7 @@ from threadpoolctl import threadpool_limits
 from toolkit_agents import Agent, BatchAgent
 from toolkit_agents.loading.specs import AgentSpec
 from toolkit_agents.rollout import Columns, Probe, play, stream_position
+from toolkit_eval.results.agent_result import checkpoints
 from toolkit_eval.results.comparison import plain
 from toolkit_eval.results.failure import Failure
 from toolkit_eval.running import leaks
@@ -62,6 +63,7 @@ class Block:
     Attributes:
         checked: For an agent that is to be checked for leaks, the episodes of the whole run; else 0.
         singly: Whether it is one episode, of an agent that gets a new instance for each.
+        curves: Whether to keep each episode's return at some periods on the way.
     """
 
     problem: Problem
@@ -74,6 +76,7 @@ class Block:
     top_up: bool = False
     checked: int = 0
     singly: bool = False
+    curves: bool = False
 
     def run(self, alone: bool = True) -> Outcome | Failure:
         """Unless it is `alone` in its process, nothing is seeded or limited that other threads share."""
@@ -111,7 +114,8 @@ class Block:
         with seeded_globals(*streams, space) if alone else nullcontext():
             unused, agent = positions(space), self.agent.build(self.problem)
             probes = [make(self.problem, self.count) for make in self.probes]
-            columns, period_totals = play(world, agent, keys, self._agents_rng(agent), probes)
+            periods = checkpoints(self.problem.horizon) if self.curves else ()
+            columns, period_totals = play(world, agent, keys, self._agents_rng(agent), probes, None, periods)
             columns["certain"] &= positions(space) == unused
         if self.singly and isinstance(agent, Agent):
             columns |= _as_columns(agent.episode_notes())

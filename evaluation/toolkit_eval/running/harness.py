@@ -29,6 +29,7 @@ from toolkit_gym.worlds.making import world_of
 MOST_EPISODES = 20_000_000
 SEEDS = 2**64
 MOST_KEPT = 500_000  # decisions of one agent, in a run that keeps them all
+MOST_CURVES = 100_000  # episodes of a run that keeps what a report needs for error bands
 INTERRUPTED = Failure("it was interrupted")
 SHARED_COLUMNS = ("control", "weights", "hypotheses")  # the same for every agent
 
@@ -63,7 +64,14 @@ def compare(
     yours that Ctrl-C stops, if others have finished.
     """
     run = Run(
-        problem, agents, episodes=episodes, seed=seed, truth=truth, bellman=bellman, concurrency=concurrency
+        problem,
+        agents,
+        episodes=episodes,
+        seed=seed,
+        truth=truth,
+        bellman=bellman,
+        concurrency=concurrency,
+        curves=True,
     )
     result = complete_or_salvage(run, workers, progress)
     for name, failure in result.failures.items():
@@ -147,6 +155,7 @@ class Run:
         concurrency: int = 1,
         graded: bool = False,
         checked: bool = True,
+        curves: bool = False,
     ) -> None:
         self.episodes = checks.whole_number(episodes, "episodes", most=MOST_EPISODES)
         self.seed = checks.whole_number(seed, "seed", least=0, most=SEEDS - 1) + held_out * SEEDS
@@ -156,7 +165,7 @@ class Run:
         self.failures: dict[str, Failure] = {}
         self.keep: Callable[[Block, Outcome], None] | None = None
         self.agents: dict[str, Entrant] = {}
-        self.seconds = 0.0
+        self.seconds, self._curves = 0.0, curves and self.episodes <= MOST_CURVES
         self._world, self._graded, self._checked = world_of(self.problem, self.truth), graded, checked
         self.samples = (False, True) if self._world.top_up else (False,)  # whether each is of top-ups
         self._shared: tuple[Columns, Columns] = {}, {}
@@ -184,7 +193,9 @@ class Run:
     def block(self, name: str, top_up: bool, start: int, count: int, singly: bool) -> Block:
         is_checked = self.agents[name].is_users and (not singly or (self._checked and not (start or top_up)))
         what = self.problem, self.truth, self.agents[name].spec, self.seed
-        return Block(*what, start, count, self.probes, top_up, self.episodes * is_checked, singly)
+        return Block(
+            *what, start, count, self.probes, top_up, self.episodes * is_checked, singly, self._curves
+        )
 
     def first_singles(self) -> list[Block]:
         """The first block of each agent that plays singly and is checked for leaks."""

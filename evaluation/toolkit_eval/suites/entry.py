@@ -11,7 +11,7 @@ from toolkit_eval.documents import Document, Record
 from toolkit_eval.results.agent_result import AgentResult
 from toolkit_eval.results.statistics import estimate, half_width
 from toolkit_eval.suites.suite import SUITES, Suite, load_suite
-from toolkit_gym import InputError
+from toolkit_gym import InputError, checks
 from toolkit_gym.worlds.base import Estimate
 
 BATCHES = 50
@@ -211,3 +211,11 @@ class Entry(Document):
                 f"the entry of {self.name} {'lacks' if suite.graded else 'should not hold'} its actions"
             )
         return as_run
+
+
+def suite_of(entries: Sequence[Entry]) -> Suite:
+    """The one that they all ran, under names that differ."""
+    if len({entry.suite_fingerprint for entry in entries}) != 1:
+        raise InputError("expected entries of one suite, with the same episodes and seed")
+    checks.names([entry.name for entry in entries], "entries' names", len(entries))
+    return entries[0].suite_as_run()

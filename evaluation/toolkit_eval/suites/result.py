@@ -96,7 +96,7 @@ class SuiteResult:
         notes += [f"FAILED {name}: {failure.message}" for name, failure in self.failures.items()]
         tables = [breakdown(self.suite, entries), replace(table, notes=[*table.notes, *notes])]
         if self.suite.graded:
-            from toolkit_eval.reporting.decision_tables import losses_table  # it loads the solver
+            from toolkit_eval.results.grades import losses_table  # it loads the solver
 
             tables.insert(1, losses_table(f"{self.suite.name}: points lost", self.losses(), ".1f"))
         return "\n\n".join(map(str, tables))

@@ -13,7 +13,7 @@ from toolkit_eval.running.harness import MOST_EPISODES
 from toolkit_gym import InputError, Problem, checks, load_problem, store
 from toolkit_gym.worlds.base import Estimate
 
-SUITES = ("paper-v0", "robust-v0", "scale-v0", "scale-v1", "quick-v0", "unseen-v0")
+SUITES = ("unseen-v0", "robust-v0", "scale-v1", "quick-v0", "scale-v0", "paper-v0")  # those with room first
 MOST_GRADED = 2500  # episodes of a trial, whose actions must fit in an entry
 
 

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 from toolkit_eval.results.statistics import half_width
-from toolkit_eval.suites.entry import Entry, Headline, seed_scores
+from toolkit_eval.suites.entry import Entry, Headline, seed_scores, suite_of
 from toolkit_eval.suites.ranking import above_bound, shared_ranks
 from toolkit_eval.suites.suite import Scenario, Suite
-from toolkit_eval.tables import Cell, Number, Table, bounds, margin
+from toolkit_eval.tables import Cell, Interval, Number, Table, bounds, margin
 from toolkit_gym.arrays import Floats
 from toolkit_gym.worlds.base import Estimate
 
@@ -176,6 +176,21 @@ def family_table(suite: Suite, entries: Sequence[Entry]) -> Table:
     ]
     loners = [scenario.name for scenario in suite.scenarios if not scenario.family]
     return Table(f"{suite.name}: score by family", ["agent", *suite.families, *loners], rows)
+
+
+def score_table(entries: Sequence[Entry]) -> Table:
+    """Each agent's score and margin: in all, and in each family or scenario."""
+    suite, rows = suite_of(entries), []
+    found, by_name = profiles(suite, entries), {entry.name: entry for entry in entries}
+    for name, profile in found.items():
+        scores = [Headline.of(suite, by_name[name].scenarios), *profile.values()]
+        rows.append([name, *(_interval(score) for score in scores)])
+    notes = [f"score: {suite.scale}", "±: a 95% interval."]
+    return Table(f"Scores on {suite.name}", ["agent", "all", *next(iter(found.values()))], rows, notes)
+
+
+def _interval(found: Headline | None) -> Cell:
+    return Interval(Number(found.score, "z.1f"), margin(found.high - found.score, ".1f")) if found else ""
 
 
 def scenario_table(suite: Suite, entries: Sequence[Entry]) -> Table:

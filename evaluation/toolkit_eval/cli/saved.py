@@ -1,4 +1,4 @@
-"""toolkit-gym replay"""
+"""toolkit-gym replay, and toolkit-gym table: the commands that read saved results."""
 
 from collections.abc import Collection
 from pathlib import Path
@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from toolkit_eval.results.comparison import Comparison
 
 
-def command(
+def replay_command(
     folder: Annotated[
         Path,
         typer.Argument(metavar="DIR", help="A folder that compare --out wrote, or benchmark on quick-v0."),
@@ -63,3 +63,26 @@ def _chosen(agent: str | None, names: Collection[str], source: Path) -> str:
     if agent is not None and agent not in list(names):
         raise checks.unknown(f"agent in {source}:", agent, names)
     return agent or next(iter(names))
+
+
+def table_command(
+    sources: Annotated[
+        list[Path],
+        typer.Argument(metavar="DIR...", help="Folders that compare --out wrote, or that benchmark did."),
+    ],
+    out: Annotated[Path | None, typer.Option(metavar="FILE", help="Write it to a .tex or .csv file.")] = None,
+) -> None:
+    """Make one table across several problems."""
+    from toolkit_eval import load_result, read_entries, summary_table
+    from toolkit_eval.results.storage import SUMMARY
+    from toolkit_eval.suites.views import score_table
+
+    if out and out.suffix.lower() not in (".tex", ".csv"):
+        raise options.bad_input(f"a table's name must end in .tex or .csv, not {out.name!r}")
+    if any((source / SUMMARY).exists() for source in sources):
+        table = summary_table(map(load_result, sources))
+    else:
+        table = score_table([entry for source in sources for entry in read_entries(source)])
+    if out:
+        table.save(out)
+    print(table)
