@@ -4,6 +4,9 @@ from collections.abc import Callable
 from typing import Any
 
 import numba
+from numba.cpython.unsafe.numbers import trailing_zeros
+
+__all__ = ["njit", "trailing_zeros"]  # in a kernel, the second gives the first tool of a kit
 
 
 def njit(**options: Any) -> Callable[[Callable[..., Any]], Any]:

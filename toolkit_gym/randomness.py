@@ -7,7 +7,7 @@ So the key fixes the whole episode, whatever the actions and whichever batch the
 import numpy as np
 
 from toolkit_gym.arrays import Floats, Ints, Keys
-from toolkit_gym.compiling import njit
+from toolkit_gym.compiling import njit, trailing_zeros
 
 CHANCE_BITS = 40  # with the slot, a draw must fit in 64 bits
 
@@ -56,11 +56,13 @@ def _bits(key: np.uint64, counter: int) -> np.uint64:
     return z ^ (z >> np.uint64(31))
 
 
-@njit(cache=True)
-def _split(bits: np.uint64, slots: int) -> tuple[np.uint64, np.int64]:
-    """One draw as a slot of an alias table, and a chance to compare with that slot's."""
-    scaled = (bits >> np.uint64(64 - CHANCE_BITS)) * np.uint64(slots)
-    return scaled >> np.uint64(CHANCE_BITS), np.int64(scaled) & ((1 << CHANCE_BITS) - 1)
+@njit(cache=True, inline="always")
+def _pick(tables: Ints, factor: int, row: int, key: np.uint64, counter: int) -> int:
+    """One draw from an alias table. Its bits give a slot, and a chance to compare with that slot's."""
+    scaled = (_bits(key, counter) >> np.uint64(64 - CHANCE_BITS)) * np.uint64(tables.shape[2])
+    slot, drawn = scaled >> np.uint64(CHANCE_BITS), np.int64(scaled) & ((1 << CHANCE_BITS) - 1)
+    side = np.uint64(drawn < tables[np.uint64(factor), np.uint64(row), slot, 2])  # a branch would be slow
+    return tables[np.uint64(factor), np.uint64(row), slot, side]
 
 
 @njit(cache=True)
@@ -98,17 +100,25 @@ def _uniform(key: np.uint64, counter: int) -> float:
 
 @njit(cache=True)
 def draw_states(
-    keys: Keys, periods: Ints, regimes: Ints, moves: Ints, emissions: Ints, together: bool, count: int
+    keys: Keys,
+    periods: Ints,
+    regimes: Ints,
+    moves: Ints,
+    emissions: Ints,
+    together: bool,
+    count: int,
+    wanted: Ints,
 ) -> Ints:
     """Advance each episode's hidden Markov chains by `count` periods, and draw their states.
 
     `periods` (episodes,) and `regimes` (episodes, factors) are updated in place. moves[f, 0] is the
     alias table of factor f's first regime and moves[f, 1 + r], if there, that of the regime after r.
     Factors that move `together` share their draws. Returns states of shape (count, episodes, factors).
+    Unless `wanted` is empty, only the factors whose bits it has are drawn, and the rest are left 0.
     """
     episodes, factors = regimes.shape
     switches = moves.shape[1] > 1
-    states = np.empty((count, episodes, factors), np.int64)
+    states = np.zeros((count, episodes, factors), np.int64)
     starting = False
     for episode in range(episodes):
         starting |= periods[episode] == 0
@@ -117,19 +127,22 @@ def draw_states(
             for episode in range(episodes if switches or (starting and step == 0) else 0):
                 period = periods[episode] + step
                 if period == 0 or switches:
-                    bits = _bits(keys[episode], 2 * factors * period + (0 if together else factor))
-                    slot, drawn = _split(bits, moves.shape[2])
-                    row = np.uint64(0 if period == 0 else 1 + regimes[episode, factor])
-                    side = np.uint64(drawn < moves[factor, row, slot, 2])
-                    regimes[episode, factor] = moves[factor, row, slot, side]
-            for episode in range(episodes):
-                bits = _bits(keys[episode], 2 * factors * (periods[episode] + step) + factors + factor)
-                slot, drawn = _split(bits, emissions.shape[2])
-                row = np.uint64(regimes[episode, factor])
-                side = np.uint64(
-                    drawn < emissions[factor, row, slot, 2]
-                )  # an index, as a branch would be slow
-                states[step, episode, factor] = emissions[factor, row, slot, side]
+                    counter = 2 * factors * period + (0 if together else factor)
+                    row = 0 if period == 0 else 1 + regimes[episode, factor]
+                    regimes[episode, factor] = _pick(moves, factor, row, keys[episode], counter)
+            for episode in range(0 if len(wanted) else episodes):
+                counter = 2 * factors * (periods[episode] + step) + factors + factor
+                states[step, episode, factor] = _pick(
+                    emissions, factor, regimes[episode, factor], keys[episode], counter
+                )
+        for episode in range(len(wanted)):
+            left = wanted[episode]
+            while left:
+                factor, left = trailing_zeros(left), left & left - 1
+                counter = 2 * factors * (periods[episode] + step) + factors + factor
+                states[step, episode, factor] = _pick(
+                    emissions, factor, regimes[episode, factor], keys[episode], counter
+                )
     for episode in range(episodes):
         periods[episode] += count
     return states

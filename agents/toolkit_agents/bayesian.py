@@ -7,7 +7,7 @@ import numpy as np
 from toolkit_agents.agent import BuiltInAgent
 from toolkit_agents.posterior import Posterior
 from toolkit_agents.standing import Contest, Rule, Standing
-from toolkit_gym import JointProblem, Problem, ToolkitProblem
+from toolkit_gym import IndependentProblem, Problem, ToolkitProblem
 from toolkit_gym.arrays import Floats, Ints
 from toolkit_gym.compiling import njit
 from toolkit_gym.problems.toolkit import toolkit_problem
@@ -51,10 +51,14 @@ class BayesianAgent(BuiltInAgent):
 
 
 def myopic_rule(model: ToolkitProblem) -> Rule:
-    """Only a table tells by how much the best kit leads."""
-    if isinstance(model, JointProblem):
-        return Contest(model, model.contenders)
-    return lambda beliefs: (model.best_kits(beliefs), 0.0)
+    if not isinstance(model, IndependentProblem):
+        return Contest(model.table, model.table.contenders)
+
+    def rule(beliefs: Floats) -> tuple[Ints, Floats]:
+        kits, leads = model.kits_and_leads(model.chances(beliefs))
+        return kits, leads / model.steepest_change
+
+    return rule
 
 
 @njit(cache=True)

@@ -94,34 +94,37 @@ def _update(
     beliefs: Floats, debts: Floats, cells: Ints, likelihood: Floats, least: float, check: bool
 ) -> int:
     """Multiply by each cell's likelihood and rescale. Returns an episode where that leaves nothing, or -1."""
-    episodes, factors, hypotheses = beliefs.shape
-    scales = np.empty(episodes)
-    for factor in range(factors):
-        # Two sweeps, as one would wait on each division. A scale of 0 means that there is nothing to do.
-        for episode in range(episodes):
-            scales[episode] = 0
-            if cells[episode, factor] < 0:
-                continue
-            cell, total = np.uint64(cells[episode, factor]), 0.0
+    factors, hypotheses = beliefs.shape[1:]
+    rows, owed, shown = beliefs.reshape(-1, hypotheses), debts.reshape(-1, hypotheses), cells.ravel()
+    seen, count = np.empty(len(shown), np.uint32), 0
+    for row in range(len(shown)):
+        seen[np.uint64(count)] = row
+        count += shown[row] >= 0
+    scales = np.zeros(count)
+    # Two sweeps, as one would wait on each division. A scale of 0 means that there is nothing more to do.
+    for place in range(count):
+        row, total = seen[place], 0.0
+        cell = np.uint64(shown[row])
+        for h in range(hypotheses):
+            total += rows[row, h] * likelihood[cell, h]
+        if check or total < least:  # a total so low means that the likely hypotheses were just ruled out
+            possible, extreme = False, total < least
             for h in range(hypotheses):
-                total += beliefs[episode, factor, h] * likelihood[cell, h]
-            if check or total < least:  # a total so low means that the likely hypotheses were just ruled out
-                possible, extreme = False, total < least
-                for h in range(hypotheses):
-                    belief, chance = beliefs[episode, factor, h], likelihood[cell, h]
-                    alive = (belief > 0) & (chance > 0)
-                    rising = (debts[episode, factor, h] < 0) & (belief * chance > NEGLIGIBLE * total)
-                    possible, extreme = possible | alive, extreme | rising | alive & (belief * chance < TINY)
-                if not possible:
-                    return episode
-                if extreme:
-                    _update_in_logs(beliefs[episode, factor], debts[episode, factor], likelihood[cell])
-                    continue
-            scales[episode] = 1 / total
-        for episode in range(episodes):
-            cell, scale = np.uint64(cells[episode, factor]), scales[episode]
-            for h in range(hypotheses if scale else 0):
-                beliefs[episode, factor, h] *= likelihood[cell, h] * scale
+                belief, chance = rows[row, h], likelihood[cell, h]
+                alive = (belief > 0) & (chance > 0)
+                rising = (owed[row, h] < 0) & (belief * chance > NEGLIGIBLE * total)
+                possible, extreme = possible | alive, extreme | rising | alive & (belief * chance < TINY)
+            if not possible:
+                return row // factors
+            if extreme:
+                _update_in_logs(rows[row], owed[row], likelihood[cell])
+                continue
+        scales[place] = 1 / total
+    for place in range(count):
+        row, scale = seen[place], scales[place]
+        cell = np.uint64(shown[row])
+        for h in range(hypotheses if scale else 0):
+            rows[row, h] *= likelihood[cell, h] * scale
     return -1
 
 

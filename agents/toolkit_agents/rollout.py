@@ -41,6 +41,7 @@ def play(
     problem, episodes = world.problem, len(keys)
     player = agent if isinstance(agent, BatchAgent) else _OneByOne(world, agent, keys)
     simulation = world.simulation(keys)
+    simulation.keeps_states = player.sees_states
     returns, expected_returns, weights = np.zeros(episodes), np.zeros(episodes), world.weights(keys)
     last_choices, settled, lengths, rented = np.zeros((4, episodes), np.int64)
     playing, period_totals = np.ones(episodes, bool), np.zeros(problem.horizon)

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from toolkit_gym import checks
 from toolkit_gym.arrays import Floats, Ints, Observations
-from toolkit_gym.compiling import njit
+from toolkit_gym.compiling import njit, trailing_zeros
 from toolkit_gym.errors import DoesNotFit, InputError
 from toolkit_gym.frozen import Frozen, constant
 from toolkit_gym.problems import joint, kit_search
@@ -26,6 +26,7 @@ SMALL_TABLE = 1024  # up to this many kits × hypotheses, and kits × states, ta
 class FoundKits(NamedTuple):
     kits: Ints
     ceilings: Floats  # no kit pays more
+    leads: Floats  # of a search that ended by itself: no other kit comes closer
     work: float  # what the searches took, in units of about a nanosecond
 
 
@@ -223,21 +224,32 @@ class IndependentProblem(ToolkitProblem):
 
     def best_kits_given(self, chances: Floats, costs: Floats | None = None) -> Ints:
         """The best kit when the tools' values have these chances, and each episode has these costs."""
-        prices = np.array([self.costs]) if costs is None else costs
-        kits = self.search_kits(chances, prices, kit_search.WORK_LIMIT).kits
-        if kits[-1] < 0:
+        return self.kits_and_leads(chances, costs)[0]
+
+    def kits_and_leads(self, chances: Floats, costs: Floats | None = None) -> tuple[Ints, Floats]:
+        """The same kits, and how much each is sure to lead every other by."""
+        found = self.search_kits(
+            chances, np.array([self.costs]) if costs is None else costs, kit_search.WORK_LIMIT
+        )
+        if found.kits[-1] < 0:
             raise InputError(
                 f"the exact search for the best kit of {self.name} passed its limit of "
                 f"{kit_search.WORK_LIMIT:,} kits; it is hardest with many cheap tools that are nearly alike"
             )
-        return kits
+        return found.kits, found.leads
 
     def search_kits(self, chances: Floats, costs: Floats, limit: int) -> FoundKits:
         """As `best_kits_given`, but each search ends once it has extended `limit` kits."""
-        kits, ceilings, extended = kit_search.best_kits(
+        *found, extended = kit_search.best_kits(
             chances, self._levels, self._places, costs, self.tie_tolerance, limit
         )
-        return FoundKits(kits, ceilings, extended * (150 + self.cell_values.size + len(self._levels) / 2))
+        return FoundKits._make([*found, extended * (150 + self.cell_values.size + len(self._levels) / 2)])
+
+    @constant
+    def steepest_change(self) -> float:
+        """The most that one kit's lead over another changes as a belief moves by 1, in the L1 norm."""
+        apart = np.minimum(np.ptp(self.cell_probabilities, axis=1).sum(axis=1) / 2, 1)  # total variation
+        return max(float((apart * np.ptp(self.cell_values, axis=1)).max()) / 2, 1e-7)
 
     def best_kits(self, beliefs: Floats) -> Ints:
         return self.best_kits_given(self.chances(beliefs))
@@ -287,13 +299,13 @@ def _reveal(kits: Ints, states: Ints, values: Floats, costs: Floats) -> tuple[Ob
     episodes, tools = states.shape
     observations, rewards = np.zeros((episodes, 2 * tools), np.float32), np.zeros(episodes)
     for episode in range(episodes):
-        best, rent = -np.inf, 0.0
-        for tool in range(tools):
-            if kits[episode] >> tool & 1:
-                value = values[tool, states[episode, tool]]
-                observations[episode, tool], observations[episode, tools + tool] = 1, value
-                best, rent = max(best, value), rent + costs[tool]
-                rewards[episode] = best - rent
+        best, rent, left = -np.inf, 0.0, kits[episode]
+        while left:
+            tool, left = trailing_zeros(left), left & left - 1
+            value = values[tool, states[episode, tool]]
+            observations[episode, tool], observations[episode, tools + tool] = 1, value
+            best, rent = max(best, value), rent + costs[tool]
+            rewards[episode] = best - rent
     return observations, rewards
 
 
@@ -302,10 +314,12 @@ def _find_cells(observations: Observations, shown: Observations) -> tuple[Ints, 
     tools, width = shown.shape
     cells = np.full((len(observations), tools), -1, np.int64)
     for episode in range(len(observations)):
+        left, row = np.int64(0), observations[episode]
         for tool in range(tools):
-            rented, value = observations[episode, tool], observations[episode, tools + tool]
-            if rented == 0 and value == 0:
-                continue
+            left |= np.int64((row[tool] != 0) | (row[np.uint64(tools + tool)] != 0)) << tool
+        while left:
+            tool, left = trailing_zeros(left), left & left - 1
+            rented, value = row[tool], row[tools + tool]
             cell = 0
             for lower in range(width - 1):
                 cell += shown[tool, lower] < value

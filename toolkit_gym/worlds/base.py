@@ -114,6 +114,8 @@ class Episodes(ABC):
 class Simulation(Episodes):
     """Episodes of one problem, with what it takes to score them."""
 
+    keeps_states = False  # set it before a step, for `full_observations`
+
     @abstractmethod
     def expected_rewards(self, choices: Ints) -> Floats:
         """What `choices` pay on average, under the truth of the period just played."""

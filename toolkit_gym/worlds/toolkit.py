@@ -15,6 +15,7 @@ from toolkit_gym.worlds.prospects import Prospects
 from toolkit_gym.worlds.truth import Truth
 
 PERIODS_AHEAD = 512  # how many states a single episode draws at once
+ALL = np.empty(0, np.int64)  # in place of kits: every tool
 
 
 class ToolkitWorld(World):
@@ -46,13 +47,17 @@ class ToolkitWorld(World):
     def episode(self, key: int) -> Episode:
         return _ToolkitEpisode(self.simulation(np.array([key], dtype=np.uint64)))
 
-    def draw(self, simulation: "ToolkitSimulation", count: int) -> Ints:
-        """The next `count` states of each episode, of shape (count, episodes, factors)."""
-        return self._draw(simulation.keys, simulation.periods, simulation.regimes, count)
+    def draw(self, simulation: "ToolkitSimulation", count: int, kits: Ints = ALL) -> Ints:
+        """The next `count` states of each episode, of shape (count, episodes, factors).
 
-    def _draw(self, keys: Keys, periods: Ints, regimes: Ints, count: int) -> Ints:
+        With `kits`, only those of the tools in each episode's kit are sure to be drawn.
+        """
+        wanted = kits if simulation.regimes.shape[1] > 1 else ALL
+        return self._draw(simulation.keys, simulation.periods, simulation.regimes, count, wanted)
+
+    def _draw(self, keys: Keys, periods: Ints, regimes: Ints, count: int, wanted: Ints = ALL) -> Ints:
         return draw_states(
-            keys, periods, regimes, self._moves, self._emissions, self.prospects.together, count
+            keys, periods, regimes, self._moves, self._emissions, self.prospects.together, count, wanted
         )
 
     def next_regimes(self, simulation: "ToolkitSimulation") -> Ints:
@@ -131,9 +136,9 @@ class _MisleadingWorld(ToolkitWorld):
             opposites[regime][order] = order[::-1]
         return opposites
 
-    def _draw(self, keys: Keys, periods: Ints, regimes: Ints, count: int) -> Ints:
+    def _draw(self, keys: Keys, periods: Ints, regimes: Ints, count: int, wanted: Ints = ALL) -> Ints:
         states, factors = (
-            super()._draw(keys & ~np.uint64(3), periods, regimes, count),
+            super()._draw(keys & ~np.uint64(3), periods, regimes, count, wanted),
             np.arange(regimes.shape[1]),
         )
         likeliest = self.model.factor_probabilities.argmax(axis=2)[factors, regimes]
@@ -153,16 +158,23 @@ class ToolkitSimulation(Simulation):
         self.world, self._model = world, world.model
         self.regimes = np.zeros((len(keys), len(world.model.factor_priors)), np.int64)
         self._states = self.regimes.copy()
+        self._valued, self._values = np.full(len(keys), -1), np.zeros(len(keys))  # the last kits, and theirs
 
     def step(self, choices: Ints) -> tuple[Observations, Floats]:
-        self._states = self.world.draw(self, 1)[0]
+        self._states = self.world.draw(self, 1, ALL if self.keeps_states else choices)[0]
         return self._model.reveal(choices, self._states)
 
     def full_observations(self) -> Observations:
         return self._model.reveal(np.full(len(self.keys), self._model.full_kit), self._states)[0]
 
     def expected_rewards(self, choices: Ints) -> Floats:
-        return self._model.kit_values_under(self.regimes, choices)
+        if self.regimes.shape[1] == 1 or self.world.prospects.transition is not None:
+            return self._model.kit_values_under(self.regimes, choices)
+        # With many tools this is dear, and a kit that is kept is worth what it was.
+        new = np.flatnonzero((choices != self._valued) | (self.periods == 1))
+        self._valued[new] = choices[new]
+        self._values[new] = self._model.kit_values_under(self.regimes.take(new, axis=0), choices[new])
+        return self._values.copy()
 
     def are_best(self, choices: Ints) -> Bools:
         best = clairvoyance.best_rewards(self._model, self.regimes)

@@ -1,6 +1,6 @@
 """A look-ahead agent that scales: myopia, with each tool made cheaper by what it could still teach."""
 
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 import numpy as np
 
@@ -37,8 +37,21 @@ class IndexMyopia(BayesianAgent):
     def choose(self) -> Ints:
         return self._standing(self.posterior.beliefs)
 
-    def rule(self, beliefs: Floats) -> tuple[Ints, float]:
-        return self.model.best_kits_given(self.model.chances(beliefs), self.learning_costs(beliefs)), 0.0
+    def rule(self, beliefs: Floats) -> tuple[Ints, Floats | float]:
+        kits, leads = self.model.kits_and_leads(self.model.chances(beliefs), self.learning_costs(beliefs))
+        return kits, leads / (self.model.steepest_change + self._steepest_cost)
+
+    @cached_property
+    def _steepest_cost(self) -> float:
+        """The most that a learning cost changes as a belief moves by 1, from the quotient rule."""
+        slopes = [0.0]
+        for cost, size, means, tilts in zip(
+            self.model.costs, self.model.factor_sizes, self._means, self.tilts, strict=True
+        ):
+            m, w = means[:size], tilts[:size]
+            rise = np.ptp(m) * w.max() + m.max() * np.ptp(w) + np.ptp(m * w)  # the cost's factor is at most 1
+            slopes.append(cost * rise / (2 * (m * w).min()) if (m * w).min() > 0 else np.inf)
+        return max(slopes)
 
     def learning_costs(self, beliefs: Floats) -> Floats:
         return _learning_costs(beliefs, self._means, self.tilts, self.model.costs)

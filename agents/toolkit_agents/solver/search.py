@@ -80,7 +80,7 @@ def _best_rewards(problem: IndependentProblem, rng: np.random.Generator, budget:
     """The most that any kit pays, under each of some hypotheses drawn from the prior."""
     drawn = draw_hypotheses(problem, problem.factor_priors, 256, rng)
     chances = problem.cell_probabilities[np.arange(problem.n_tools), drawn]
-    _, ceilings, work = problem.search_kits(chances, np.array([problem.costs]), SEARCH_LIMIT)
+    _, ceilings, _, work = problem.search_kits(chances, np.array([problem.costs]), SEARCH_LIMIT)
     budget.spend(work + 1e6)
     return ceilings + problem.n_tools * problem.tie_tolerance
 

@@ -140,7 +140,7 @@ class Decomposition:
             prices[:, :, spell] += shares @ (others - made.prices[:, draws, spell])
         costs = np.einsum("tdsh,dsth->dst", prices.clip(0), beliefs, order="C").reshape(-1, problem.n_tools)
         chances = problem.chances(beliefs.reshape(*costs.shape, 2**self._kinds.depth, -1).sum(axis=2))
-        kits, ceilings, work = problem.search_kits(chances, costs, care.search_limit)
+        kits, ceilings, _, work = problem.search_kits(chances, costs, care.search_limit)
         self._budget.spend(work + 4 * care.guesses * beliefs.size + chances.size * beliefs.shape[3])
         return ceilings.clip(None, self._most_paid).reshape(DRAWS, -1) @ self._spell_weights, kits
 
