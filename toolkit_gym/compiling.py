@@ -11,6 +11,7 @@ __all__ = ["njit", "trailing_zeros"]  # in a kernel, the second gives the first 
 
 def njit(**options: Any) -> Callable[[Callable[..., Any]], Any]:
     """Numba's, but where no folder for its cache can be written, each process compiles for itself."""
+    options |= {"no_cfunc_wrapper": True}  # none is called from C, and this compiles a tenth faster
 
     def compile_lazily(function: Callable[..., Any]) -> Any:
         try:

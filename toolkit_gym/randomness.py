@@ -19,7 +19,8 @@ def new_keys(rng: np.random.Generator, count: int) -> Keys:
 def alias_tables(probabilities: Floats) -> Ints:
     """Walker's alias tables for distributions along the last axis, as `draw_states` needs them."""
     rows = np.array(probabilities.reshape(-1, probabilities.shape[-1]), order="C")
-    return _alias_tables(rows).reshape(*probabilities.shape, 3)
+    build = _alias_tables.py_func if rows.size <= 512 else _alias_tables  # quicker than compiling it
+    return build(rows).reshape(*probabilities.shape, 3)
 
 
 @njit(cache=True)

@@ -11,8 +11,6 @@ from contextlib import contextmanager
 from numbers import Real
 from typing import NamedTuple
 
-from threadpoolctl import threadpool_limits
-
 from toolkit_agents.solver.array_cache import cache_arrays, cached_arrays
 from toolkit_agents.solver.bracket import (
     Bracket,
@@ -29,6 +27,7 @@ from toolkit_agents.solver.grids.values import Values
 from toolkit_agents.solver.search import MANY_TOOLS_LIMIT, search
 from toolkit_gym import InputError, Problem, ToolkitProblem, load_problem
 from toolkit_gym.problems.toolkit import toolkit_problem
+from toolkit_gym.threads import one_thread
 
 TOLERANCE = 1e-3
 REPORT_EVERY = 2.0  # seconds
@@ -117,7 +116,7 @@ def _check_positive(value: object, what: str) -> None:
 
 def _run(problem: ToolkitProblem, found: Findings, progress: bool, keep: bool) -> Solution:
     found.report = _reporter(found, progress)
-    with threadpool_limits(1):
+    with one_thread():
         search(found)
     power = getattr(found.policy, "power", None)
     lower = found.policy_lower if power else found.values_lower

@@ -1,5 +1,7 @@
 """The `toolkit-gym` command. A subcommand imports its heavy parts when run."""
 
+import atexit
+import gc
 import io
 import sys
 from typing import Annotated
@@ -58,6 +60,8 @@ def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         # A name that the terminal cannot show must not lose the table.
         sys.stdout.reconfigure(errors="replace")
+    gc.set_threshold(50_000)  # loading Numba makes many objects, and none is garbage
+    atexit.register(gc.freeze)
     try:
         app(prog_name="toolkit-gym")
     except (ValueError, OSError) as error:

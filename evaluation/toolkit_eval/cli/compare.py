@@ -2,7 +2,9 @@
 
 import sys
 from contextlib import redirect_stdout
+from importlib import import_module
 from pathlib import Path
+from threading import Thread
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -43,6 +45,7 @@ def command(
     """Rank agents by discounted return on the same episodes."""
     from toolkit_eval.results import storage
     from toolkit_eval.running.harness import Run, complete_or_salvage
+    from toolkit_eval.running.workers import executor_for
     from toolkit_gym import load_problem, store
     from toolkit_gym.worlds.making import world_of
 
@@ -66,9 +69,13 @@ def command(
             store.check_folder(out, *storage.RESULT_FILES, storage.TRANSCRIPTS, *storage.REPORT_FILES)
         if tensorboard:
             store.check_folder(tensorboard)
-        if workers is None and episodes <= 1000 and all(agent.spec.built_in for agent in run.agents.values()):
+        are_ours = all(agent.spec.built_in and not agent.waits for agent in run.agents.values())
+        if workers is None and episodes <= 1000 and are_ours:
             workers = 1  # starting processes would take longer than the job
-        result = complete_or_salvage(run, options.worker_count(workers), progress=True)
+        with executor_for(options.worker_count(workers), run.rehearse if are_ours else None) as executor:
+            if executor:  # the table needs it, and this process has only to wait
+                Thread(target=import_module, args=["scipy.special"]).start()
+            result = complete_or_salvage(run, executor, progress=True)
     _show(result, by_hypothesis, json)
     with redirect_stdout(sys.stderr):
         _write(result, plot, out, tensorboard)

@@ -11,7 +11,6 @@ from functools import partial
 from typing import Any, NamedTuple, Self
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from toolkit_agents import Agent, BatchAgent
 from toolkit_agents.loading.specs import AgentSpec
@@ -25,6 +24,7 @@ from toolkit_eval.running.shared_state import SharedState
 from toolkit_gym import Problem, Truth
 from toolkit_gym.arrays import Floats, Keys
 from toolkit_gym.randomness import new_keys
+from toolkit_gym.threads import one_thread
 from toolkit_gym.worlds.base import World
 from toolkit_gym.worlds.making import world_of
 
@@ -82,7 +82,7 @@ class Block:
         """Unless it is `alone` in its process, nothing is seeded or limited that other threads share."""
         try:
             maker = self.agent.load()  # a file's top level runs once in a process, so keep it off the streams
-            with threadpool_limits(1) if alone else nullcontext():
+            with one_thread() if alone else nullcontext():
                 return self._play_and_check(maker) if self.checked else self._play(alone)
         except leaks.Leak as leak:
             return Leaked.by(leak)

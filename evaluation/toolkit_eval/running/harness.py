@@ -5,8 +5,9 @@ import os
 import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import Executor
+from contextlib import suppress
 from dataclasses import replace
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -81,7 +82,7 @@ def compare(
     return result
 
 
-def complete_or_salvage(run: "Run", workers: int | Executor, progress: bool) -> Comparison:
+def complete_or_salvage(run: "Run", workers: int | Executor | None, progress: bool) -> Comparison:
     """Ctrl-C fails an agent that may have hung, if others have finished. Otherwise it is an ordinary one."""
     try:
         return complete([run], workers, progress)[0]
@@ -201,6 +202,14 @@ class Run:
         """The first block of each agent that plays singly and is checked for leaks."""
         firsts = (self.block(name, False, 0, 1, True) for name, agent in self.agents.items() if agent.singly)
         return [block for block in firsts if block.checked]
+
+    def rehearse(self) -> None:
+        """Have each agent decide once, to load or compile its kernels. It starts where play ends."""
+        blank = np.zeros((2, *self.problem.observation_space.shape), np.float32)
+        for entrant in reversed([entrant for entrant in self.agents.values() if not entrant.sees_states]):
+            with suppress(Exception):  # play will tell of any fault
+                (agent := entrant.spec.build(self.problem)).reset(np.random.default_rng(0))
+                agent.update(agent.act(blank), cast(Any, np.zeros(2)), blank)
 
     @property
     def unfinished(self) -> list[str]:

@@ -1,5 +1,6 @@
-"""A process that makes calls for one thread. It starts by running this file, so nothing heavy is imported."""
+"""A process that makes calls for one thread. It is forked, or runs this file, which imports little."""
 
+import multiprocessing
 import os
 import pickle
 import queue
@@ -8,6 +9,7 @@ import subprocess
 import sys
 import threading
 import weakref
+from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
@@ -27,6 +29,13 @@ class Apprentice:
     def __init__(self) -> None:
         self._process: Any = None
         self._dismissed = False
+
+    @classmethod
+    def forked(cls, first_job: Callable[[], None]) -> "Apprentice":
+        """One that starts at once, with all that this process has loaded. No other thread may be running."""
+        apprentice = cls()
+        apprentice._adopt(_Fork(first_job))
+        return apprentice
 
     def call(self, call: bytes) -> bytes | None:
         """The pickled result of a pickled call, or None if the process dies each time."""
@@ -54,12 +63,34 @@ class Apprentice:
     def _start(self) -> None:
         environment = os.environ | ONE_THREAD | {"PYTHONPATH": os.pathsep.join(map(str, sys.path))}
         command, pipe = [sys.executable, "-P", "-m", __name__], subprocess.PIPE
-        self._process = subprocess.Popen(command, stdin=pipe, stdout=pipe, env=environment)
-        self._stop = weakref.finalize(self, _stop, self._process)
+        self._adopt(subprocess.Popen(command, stdin=pipe, stdout=pipe, env=environment))
+
+    def _adopt(self, process: Any) -> None:
+        self._process, self._stop = process, weakref.finalize(self, _stop, process)
 
 
-def own_apprentice() -> Apprentice:
-    return vars(_this_thread).setdefault("apprentice", Apprentice())
+class _Fork:
+    """As much of a `Popen` as an apprentice needs."""
+
+    def __init__(self, first_job: Callable[[], None]) -> None:
+        (calls, to_child), (from_child, results) = os.pipe(), os.pipe()
+        self._child = multiprocessing.get_context("fork").Process(
+            target=self._run, args=(calls, results, to_child, first_job), daemon=True
+        )
+        self._child.start()
+        os.close(calls)
+        os.close(results)
+        self.stdin, self.stdout = os.fdopen(to_child, "wb"), os.fdopen(from_child, "rb")
+        self.kill, self.wait = self._child.kill, self._child.join
+
+    @staticmethod
+    def _run(calls: int, results: int, parents_end: int, first_job: Callable[[], None]) -> None:
+        os.close(parents_end)
+        _serve(calls, results, first_job)
+
+
+def own_apprentice(new: Apprentice | None = None) -> Apprentice:
+    return vars(_this_thread).setdefault("apprentice", new or Apprentice())
 
 
 def call_apart(call: bytes) -> bytes | None:
@@ -68,13 +99,14 @@ def call_apart(call: bytes) -> bytes | None:
 
 
 def _stop(process: Any) -> None:
-    with suppress(OSError), process:
-        process.kill()
+    process.kill()
+    with suppress(OSError), process.stdin, process.stdout:
+        process.wait()
 
 
-def _serve() -> None:
+def _serve(calls_from: int, results_to: int, first_job: Callable[[], None] = lambda: None) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches every process, and the parent deals with it
-    calls, results = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    calls, results = os.fdopen(calls_from, "rb"), os.fdopen(results_to, "wb")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)  # an agent's prints must not end up among the results
     sys.stdout, waiting = sys.stderr, queue.SimpleQueue[tuple[str, bytes]]()
@@ -87,6 +119,7 @@ def _serve() -> None:
             os._exit(1)  # the system closes the parent's end even after `kill -9`
 
     threading.Thread(target=listen, daemon=True).start()
+    first_job()
     for folder, call in iter(waiting.get, None):
         try:
             os.chdir(folder)
@@ -98,4 +131,4 @@ def _serve() -> None:
 
 
 if __name__ == "__main__":
-    _serve()
+    _serve(os.dup(0), os.dup(1))

@@ -12,7 +12,6 @@ from typing import Any
 
 import cloudpickle
 import numpy as np
-from threadpoolctl import threadpool_limits
 from tqdm import tqdm
 
 from toolkit_eval.results.failure import Failure
@@ -20,22 +19,35 @@ from toolkit_eval.running.blocks import Block, Outcome
 from toolkit_eval.running.package_hash import package_digest
 from toolkit_eval.running.process import Apprentice, call_apart, own_apprentice
 from toolkit_gym import InputError, checks
+from toolkit_gym.threads import one_thread
 
-MOST_WORKERS = 1024
+MOST_WORKERS, MOST_FORKED = 1024, 64
 CONNECT_SECONDS = 10
 DIED = Failure("its worker process died again and again: the agent crashes, or runs out of memory")
 
 
 @contextmanager
-def executor_for(workers: int | Executor | None) -> Iterator[Executor | None]:
-    """Local processes, or None for one worker, which is this process. An executor is passed through."""
+def executor_for(
+    workers: int | Executor | None, rehearsal: Callable[[], None] | None = None
+) -> Iterator[Executor | None]:
+    """Local processes, or None for one worker, which is this process. An executor is passed through.
+
+    A caller that has run no code but ours may give a `rehearsal`. On Linux the workers are then forked, which
+    spares each loading Numba again. The last one rehearses first, so that it compiles what the others need.
+    """
     if isinstance(workers, Executor | None):
         yield workers
     elif checks.whole_number(workers, "workers", most=MOST_WORKERS) == 1:
         yield None
     else:
-        crew: list[Apprentice] = []
-        with ThreadPoolExecutor(workers, initializer=lambda: crew.append(own_apprentice())) as threads:
+        if rehearsal and sys.platform == "linux" and workers <= MOST_FORKED and threading.active_count() == 1:
+            package_digest()  # once for all
+            with one_thread():  # for good, in them
+                crew = [Apprentice.forked(job) for job in [*[lambda: None] * (workers - 1), rehearsal]]
+        else:
+            crew = [Apprentice() for _ in range(workers)]
+        idle = list(crew)
+        with ThreadPoolExecutor(workers, initializer=lambda: own_apprentice(idle.pop())) as threads:
             try:
                 yield threads
             finally:
@@ -99,7 +111,7 @@ def run_at_once(blocks: Iterable[Block], concurrency: int) -> Iterator[tuple[Blo
         except BaseException as error:  # such as asyncio's CancelledError
             finished.put((block, Failure.of(error)))
 
-    with threadpool_limits(1):  # as for a block that plays alone
+    with one_thread():  # as for a block that plays alone
         while True:
             for block in islice(waiting, concurrency - running):
                 threading.Thread(target=run, args=[block], daemon=True).start()

@@ -11,7 +11,6 @@ from stable_baselines3 import DQN
 from stable_baselines3.common.base_class import BaseAlgorithm
 from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.logger import Logger, TensorBoardOutputFormat
-from threadpoolctl import threadpool_limits
 
 from toolkit_agents.learned.policy import PolicyAgent
 from toolkit_eval.running.workers import progress_bar
@@ -20,13 +19,14 @@ from toolkit_eval.training.folder import Evaluation, Progress, RunFolder
 from toolkit_eval.training.models import BatchedBootstrap, build_model, export
 from toolkit_eval.training.settings import Settings, Subject
 from toolkit_gym import Problem, store
+from toolkit_gym.threads import one_thread
 from toolkit_gym.worlds.family import Family
 
 DQN_LOGS = 200  # DQN logs by episodes, which here are short and many
 
 
 def learn(problem: Subject, settings: Settings, folder: RunFolder, record: Progress, shown: bool) -> None:
-    with one_thread(), progress_bar(settings.steps, shown, "training", " steps") as advance:
+    with one_torch_thread(), progress_bar(settings.steps, shown, "training", " steps") as advance:
         callbacks: list[BaseCallback] = [_Keeper(problem, settings, folder, record, advance)]
         model = build_model(problem, settings)
         if folder.checkpoint.exists():
@@ -98,12 +98,12 @@ class _Keeper(EvaluationCallback):
 
 
 @contextmanager
-def one_thread() -> Iterator[None]:
+def one_torch_thread() -> Iterator[None]:
     """These networks are too small to gain from threads, and the weights would depend on their number."""
     threads = torch.get_num_threads()
     torch.set_num_threads(1)
     try:
-        with threadpool_limits(1):
+        with one_thread():
             yield
     finally:
         torch.set_num_threads(threads)

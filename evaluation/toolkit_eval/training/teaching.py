@@ -13,7 +13,7 @@ from toolkit_agents.learned.generalist import Generalist, kit_scores, layer_shap
 from toolkit_agents.learned.policy import Policy
 from toolkit_eval.running.workers import progress_bar
 from toolkit_eval.training.folder import Progress, RunFolder
-from toolkit_eval.training.learning import one_thread
+from toolkit_eval.training.learning import one_torch_thread
 from toolkit_eval.training.lessons import Lessons, joined, lessons_from
 from toolkit_eval.training.settings import GeneralistSettings
 from toolkit_eval.training.validation import Validation
@@ -38,7 +38,7 @@ def teach(
         record.cpu_seconds = time.process_time() - started
         folder.save_progress(record)
 
-    with one_thread():
+    with one_torch_thread():
         parts = []
         for part in _lessons(family, settings, folder, shown):
             parts.append(part)

@@ -4,7 +4,6 @@ import sys
 from functools import cached_property
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from toolkit_agents.posterior import Posterior
 from toolkit_agents.solver.array_cache import cache_arrays, cached_arrays
@@ -24,6 +23,7 @@ from toolkit_gym import (
 )
 from toolkit_gym.arrays import Floats
 from toolkit_gym.problems.toolkit import toolkit_problem
+from toolkit_gym.threads import one_thread
 
 SUFFIX = ".grading.npz"
 LONGEST_HORIZON = 10_000
@@ -95,7 +95,7 @@ def oracle_of(problem: Problem, who: str) -> Oracle:
     """From memory or the cache; or else the problem is solved now. `who` needs it."""
     if problem.fingerprint not in _oracles:
         toolkit = gradable(problem, who)
-        with threadpool_limits(1):
+        with one_thread():
             oracle = Oracle(_values(toolkit))
         _oracles[problem.fingerprint] = oracle
         while sum(kept.values.entries for kept in _oracles.values()) > REMEMBERED:
