@@ -220,7 +220,7 @@ class IndependentProblem(ToolkitProblem):
 
     def chances(self, beliefs: Floats) -> Floats:
         """The chance of each of `cell_values` under each belief, of shape (episodes, tools, cells)."""
-        return _mix(beliefs, self.cell_probabilities)
+        return _mix(beliefs, self.cell_probabilities, np.full(len(beliefs), self.full_kit))
 
     def best_kits_given(self, chances: Floats, costs: Floats | None = None) -> Ints:
         """The best kit when the tools' values have these chances, and each episode has these costs."""
@@ -255,7 +255,8 @@ class IndependentProblem(ToolkitProblem):
         return self.best_kits_given(self.chances(beliefs))
 
     def kit_values(self, beliefs: Floats, kits: Ints) -> Floats:
-        return kit_search.kit_values(self.chances(beliefs), kits, self._levels, self._places, self.costs)
+        chances = _mix(beliefs, self.cell_probabilities, kits)
+        return kit_search.kit_values(chances, kits, self._levels, self._places, self.costs)
 
     def best_kits_under(self, hypotheses: Ints) -> Ints:
         return self.best_kits_given(_select(hypotheses, self.cell_probabilities))
@@ -330,16 +331,19 @@ def _find_cells(observations: Observations, shown: Observations) -> tuple[Ints, 
 
 
 @njit(cache=True)
-def _mix(beliefs: Floats, probabilities: Floats) -> Floats:
+def _mix(beliefs: Floats, probabilities: Floats, kits: Ints) -> Floats:
+    """Only the chances of the tools in each kit are filled in."""
     tools, hypotheses, cells = probabilities.shape
-    chances = np.zeros((len(beliefs), tools, cells))
+    chances = np.empty((len(beliefs), tools, cells))
     for episode in range(len(beliefs)):
-        for hypothesis in range(hypotheses):
+        left = kits[episode]
+        while left:
+            tool, left = np.uint64(trailing_zeros(left)), left & left - 1
             for cell in range(cells):
-                for tool in range(tools):
-                    chances[episode, tool, cell] += (
-                        beliefs[episode, tool, hypothesis] * probabilities[tool, hypothesis, cell]
-                    )
+                chance = 0.0
+                for h in range(hypotheses):
+                    chance += beliefs[episode, tool, h] * probabilities[tool, h, cell]
+                chances[episode, tool, cell] = chance
     return chances
 
 

@@ -36,7 +36,7 @@ def kits_of_masks(actions: Any, episodes: int, tools: int) -> Ints:
     if masks.shape != (episodes, tools) or masks.dtype.kind not in "biuf":
         got = f"shape {masks.shape} and type {masks.dtype}" if masks.ndim else reprlib.repr(actions)
         raise InputError(f"actions must be an array of 0s and 1s of shape ({episodes}, {tools}), not {got}")
-    if masks.dtype != np.int8:
+    if masks.dtype not in (np.int8, np.float32):
         masks = masks.view(np.int8) if masks.dtype == bool else masks.astype(np.float64, order="C")
     kits, valid = _pack(masks)
     if not valid:
@@ -77,13 +77,15 @@ def first_best(values: Floats, kits: Ints, tolerance: float) -> Ints:
 @njit(cache=True)
 def _pack(masks: np.ndarray) -> tuple[Ints, bool]:
     episodes, tools = masks.shape
-    kits = np.zeros(episodes, np.int64)
+    kits = np.empty(episodes, np.int64)
     valid = True
-    for tool in range(tools):
-        for episode in range(episodes):
+    for episode in range(episodes):
+        kit = np.int64(0)
+        for tool in range(tools):
             flag = masks[episode, tool]
-            kits[episode] |= np.int64(flag == 1) << tool
+            kit |= np.int64(flag == 1) << tool
             valid &= (flag == 0) | (flag == 1)
+        kits[episode] = kit
     return kits, valid
 
 

@@ -8,10 +8,11 @@ import numpy as np
 from toolkit_gym.arrays import Floats, Ints
 from toolkit_gym.problems.independent import IndependentProblem
 from toolkit_gym.problems.toolkit import MOST_LISTED, ToolkitProblem
+from toolkit_gym.progress import progress_bar
 from toolkit_gym.worlds import stakes
 from toolkit_gym.worlds.base import Estimate
 
-SAMPLES = 20_000
+SAMPLES, PIECE = 20_000, 100
 
 
 class Clairvoyance(NamedTuple):
@@ -27,10 +28,18 @@ def best_rewards(problem: ToolkitProblem, hypotheses: Ints) -> Floats:
 def of_independent_tools(problem: IndependentProblem) -> Clairvoyance:
     if problem.n_hypotheses > MOST_LISTED:
         return _sampled(problem)
-    prior = problem.joint_prior
-    pieces = np.array_split(problem.all_hypotheses, len(prior) // 2000 + 1)
-    mean = float(prior @ np.concatenate([best_rewards(problem, piece) for piece in pieces]))
+    mean = float(problem.joint_prior @ _many_best_rewards(problem, problem.all_hypotheses))
     return Clairvoyance(Estimate(mean), lambda hypotheses: best_rewards(problem, hypotheses) - mean)
+
+
+def _many_best_rewards(problem: IndependentProblem, hypotheses: Ints) -> Floats:
+    """With many values or tools that are nearly alike, these searches can take a minute."""
+    rewards = np.empty(len(hypotheses))
+    with progress_bar(len(rewards), True, "valuing the truth", " hypotheses", delay=0.3) as advance:
+        for start in range(0, len(rewards), PIECE):
+            rewards[start : start + PIECE] = best_rewards(problem, piece := hypotheses[start : start + PIECE])
+            advance(len(piece))
+    return rewards
 
 
 def _sampled(problem: IndependentProblem) -> Clairvoyance:
@@ -48,7 +57,7 @@ def additive_fit(problem: IndependentProblem) -> tuple[Estimate, Floats]:
     if (tilt := stakes.tilted(priors, stakes.of_tools(problem))) is not None:
         draws = np.concatenate([draws, stakes.draw_hypotheses(problem, tilt, SAMPLES, rng)])
         weights = stakes.weights(priors, tilt, draws)
-    best = np.concatenate([best_rewards(problem, piece) for piece in np.split(draws, len(draws) // 2000)])
+    best = _many_best_rewards(problem, draws)
     width, centred = priors.shape[1], weights * (best - np.average(best, weights=weights))
     effects = np.array(
         [

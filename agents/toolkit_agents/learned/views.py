@@ -8,7 +8,8 @@ from gymnasium import spaces
 
 from toolkit_agents.posterior import Posterior
 from toolkit_gym import InputError, Problem
-from toolkit_gym.arrays import Bools, Observations
+from toolkit_gym.arrays import Bools, Floats, Observations
+from toolkit_gym.compiling import njit
 from toolkit_gym.problems.base import LONGEST_HORIZON
 from toolkit_gym.worlds.family import Family
 
@@ -70,9 +71,10 @@ class BeliefView(View):
 
     def features(self) -> Observations:
         beliefs = self.posterior.beliefs
-        possible = beliefs.reshape(len(beliefs), -1).take(self._possible, axis=1)
-        # Adding and taking away 1 rounds tiny numbers to 0. As denormals they would slow a network down.
-        return (possible + 1 - 1).astype(np.float32)
+        rows = beliefs.reshape(len(beliefs), -1)
+        return _without_denormals(
+            rows if len(self._possible) == rows.shape[1] else rows.take(self._possible, axis=1)
+        )
 
 
 class CountsView(View):
@@ -151,3 +153,13 @@ VIEWS: dict[str, type[View]] = {
     "history": HistoryView,
     "raw": RawView,
 }
+
+
+@njit(cache=True)
+def _without_denormals(beliefs: Floats) -> Observations:
+    """Adding and taking away 1 rounds tiny numbers to 0. As denormals they would slow a network down."""
+    features = np.empty(beliefs.shape, np.float32)
+    for episode in range(len(beliefs)):
+        for place in range(beliefs.shape[1]):
+            features[episode, place] = beliefs[episode, place] + 1 - 1
+    return features

@@ -22,9 +22,10 @@ from toolkit_eval.results.failure import Failure
 from toolkit_eval.running.blocks import Block, Outcome, ProbeMaker
 from toolkit_eval.running.entrant import Entrant, Turn
 from toolkit_eval.running.shared_state import SharedState
-from toolkit_eval.running.workers import MOST_WORKERS, executor_for, progress_bar, run_at_once, run_blocks
+from toolkit_eval.running.workers import MOST_WORKERS, executor_for, run_at_once, run_blocks
 from toolkit_gym import InputError, Problem, Truth, checks, load_problem
 from toolkit_gym.errors import BadSpec
+from toolkit_gym.progress import progress_bar
 from toolkit_gym.worlds.making import world_of
 
 MOST_EPISODES = 20_000_000

@@ -12,7 +12,6 @@ from typing import Any
 
 import cloudpickle
 import numpy as np
-from tqdm import tqdm
 
 from toolkit_eval.results.failure import Failure
 from toolkit_eval.running.blocks import Block, Outcome
@@ -139,22 +138,3 @@ def _play(block: Block, digest: str, numpy_version: str) -> Outcome | Failure:
     if numpy_version != np.__version__:  # its random streams may change between releases
         raise InputError(f"a worker has NumPy {np.__version__}; install {numpy_version} and restart it")
     return block.run()
-
-
-@contextmanager
-def progress_bar(
-    total: int, shown: bool, label: str, unit: str = " episodes"
-) -> Iterator[Callable[[int], Any]]:
-    """Yields a function that counts work done. The bar goes to standard error once a run proves long."""
-    pause = 0.2 if sys.stderr.isatty() else 5
-    with tqdm(
-        total=total,
-        desc=label,
-        unit=unit,
-        unit_scale=True,
-        delay=2,
-        mininterval=pause,
-        leave=False,
-        disable=not shown,
-    ) as bar:
-        yield bar.update

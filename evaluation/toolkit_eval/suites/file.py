@@ -10,12 +10,12 @@ from typing import Any, Literal
 from pydantic import BaseModel, ConfigDict, Field
 
 from toolkit_eval.documents import LARGEST_FILE
-from toolkit_eval.running.workers import progress_bar
 from toolkit_eval.suites import anchors
 from toolkit_eval.suites.suite import SUITES, Scenario, Suite
 from toolkit_gym import InputError, ToolkitProblem, checks, load_problem
 from toolkit_gym.problems.catalogue import catalogue_name
 from toolkit_gym.problems.toolkit import toolkit_problem
+from toolkit_gym.progress import progress_bar
 from toolkit_gym.toml_files import read_toml
 from toolkit_gym.worlds.making import world_of
 

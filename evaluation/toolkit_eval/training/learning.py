@@ -13,12 +13,12 @@ from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.logger import Logger, TensorBoardOutputFormat
 
 from toolkit_agents.learned.policy import PolicyAgent
-from toolkit_eval.running.workers import progress_bar
 from toolkit_eval.training.callback import EvaluationCallback
 from toolkit_eval.training.folder import Evaluation, Progress, RunFolder
 from toolkit_eval.training.models import BatchedBootstrap, build_model, export
 from toolkit_eval.training.settings import Settings, Subject
 from toolkit_gym import Problem, store
+from toolkit_gym.progress import progress_bar
 from toolkit_gym.threads import one_thread
 from toolkit_gym.worlds.family import Family
 

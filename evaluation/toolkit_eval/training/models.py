@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 import torch
 from gymnasium import spaces
+from gymnasium.vector import VectorEnv, VectorWrapper
 from sb3_contrib import RecurrentPPO
 from sb3_contrib.common.recurrent.policies import RecurrentActorCriticPolicy
 from stable_baselines3 import DQN, PPO
@@ -67,6 +68,26 @@ class BatchedBootstrap(BaseCallback):
         return True
 
 
+class _TrainingVecEnv(SB3VecEnv):
+    """These environments have no info, and making an empty dictionary for each is a tenth of a step."""
+
+    def __init__(self, env: VectorEnv) -> None:
+        super().__init__(env)
+        self._listed = _SharedInfos(env)
+
+
+class _SharedInfos(VectorWrapper):
+    def reset(self, *, seed: Any = None, options: dict[str, Any] | None = None) -> Any:
+        return self.env.reset(seed=seed, options=options)[0], [{}] * self.num_envs
+
+    def step(self, actions: Any) -> Any:
+        observations, rewards, terminated, truncated, _ = self.env.step(actions)
+        infos: list[dict[str, Any]] = [{}] * self.num_envs
+        for row in np.flatnonzero(terminated | truncated).tolist():  # only theirs are written to
+            infos[row] = {}
+        return observations, rewards, terminated, truncated, infos
+
+
 def build_model(problem: Subject, settings: Settings) -> BaseAlgorithm:
     env, scales = training_env(problem, settings)
     network = {
@@ -77,7 +98,7 @@ def build_model(problem: Subject, settings: Settings) -> BaseAlgorithm:
         "optimizer_kwargs": {"fused": True, "eps": 1e-5},
     }
     keywords: dict[str, Any] = settings.keywords() | {
-        "env": SB3VecEnv(env),
+        "env": _TrainingVecEnv(env),
         "gamma": 1 if isinstance(problem, Family) else problem.planning_discount,  # see WeightedRewards
         "learning_rate": LinearSchedule(settings.learning_rate, settings.learning_rate / 50, 1),
         "seed": settings.seed,

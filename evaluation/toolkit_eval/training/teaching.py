@@ -11,13 +11,13 @@ from stable_baselines3.common.logger import Logger, TensorBoardOutputFormat
 
 from toolkit_agents.learned.generalist import Generalist, kit_scores, layer_shapes
 from toolkit_agents.learned.policy import Policy
-from toolkit_eval.running.workers import progress_bar
 from toolkit_eval.training.folder import Progress, RunFolder
 from toolkit_eval.training.learning import one_torch_thread
 from toolkit_eval.training.lessons import Lessons, joined, lessons_from
 from toolkit_eval.training.settings import GeneralistSettings
 from toolkit_eval.training.validation import Validation
 from toolkit_gym import InputError, store
+from toolkit_gym.progress import progress_bar
 from toolkit_gym.worlds.family import Family
 
 PROBLEMS_AT_ONCE = 50  # in a saved file of lessons
