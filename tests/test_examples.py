@@ -41,11 +41,26 @@ def test_the_doubling_schedule(capsys):
     assert re.search(r"\d  DoublingSchedule +5\.\d", output_of("doubling_schedule.py", capsys))
 
 
+def test_the_reference_is_current():
+    pytest.importorskip("sb3_contrib")
+    script = runpy.run_path(str(ROOT / "scripts" / "remake_reference.py"))
+    assert script["PAGE"].read_text(encoding="utf-8") == script["reference"](), (
+        "run scripts/remake_reference.py"
+    )
+
+
+def anchors_of(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text(encoding="utf-8"), re.MULTILINE)
+    return {re.sub(r"[^\w\- ]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_a_pages_code_runs_and_its_links_lead_somewhere(page, tmp_path, monkeypatch):
     text = page.read_text(encoding="utf-8")
-    for target in re.findall(r"\]\((?!https?:|#)([^)#]+)", text):
-        assert (page.parent / target).exists(), target
+    for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)", text):
+        path = page.parent / (target or page.name)
+        assert path.exists(), target
+        assert not anchor or anchor in anchors_of(path), f"{target}#{anchor}"
     monkeypatch.chdir(tmp_path)
     namespace = {"__name__": "__main__"}
     for language, block in re.findall(r"```(python|toml)\n(.*?)```", text, re.DOTALL):

@@ -88,6 +88,7 @@ def shortfalls(result: Comparison, name: str) -> tuple[list[int], Floats, Floats
 
 
 def hit_rates_by_hypothesis(result: Comparison, name: str) -> dict[str, float]:
+    """Under each hypothesis that was drawn, the share of episodes whose last kit is the best."""
     return {hypothesis: rate.mean for hypothesis, rate in result.by_hypothesis(name, "hits").items()}
 
 
@@ -98,6 +99,7 @@ def final_kits(result: Comparison, name: str) -> dict[str, float]:
 
 
 def never_settles(result: Comparison, name: str) -> bool:
+    """Whether this is a built-in agent that never stops exploring."""
     return (built_in := result[name].built_in) in BUILT_IN and BUILT_IN[str(built_in)].explores
 
 

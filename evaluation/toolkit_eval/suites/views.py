@@ -50,7 +50,7 @@ class Row:
             "given": entry.given,
             "training steps": "" if steps is None else Number(steps, ","),
             "training seeds": entry.training_seeds if entry.training_seeds > 1 else "",
-            "CPU s": "" if entry.cpu_seconds is None else Number(entry.cpu_seconds, ",.0f"),
+            "CPU s": "" if entry.cpu_seconds is None else Number(entry.cpu_seconds, ",.1f"),
             **{key: self._total(key) for key in ("tokens", "unreadable")},
             **self.details,
             "flag": self.flag,
