@@ -16,7 +16,9 @@ COMMANDS = {
     "the paper's job, first time": PAPER_JOB,
     "the paper's job": PAPER_JOB,
     "the paper's job, one worker": f"{PAPER_JOB} --workers 1",
+    "compare, default agents, first time": "compare",
     "compare, default agents": "compare",
+    "compare, default agents, one worker": "compare --workers 1",
     "compare, 100 episodes": "compare --episodes 100",
     "compare --out": "compare --out result",
     "replay": "replay result -a adp",
@@ -27,6 +29,10 @@ COMMANDS = {
         for name in ("am", "ts", "index")
     },
     "describe tools-32": "describe tools-32",
+    "unseen-v0, the paper's agents": PAPER_JOB.replace("compare", "benchmark unseen-v0 --out unseen"),
+    "unseen-v0, generalist": "benchmark unseen-v0 -a generalist --out generalist",
+    "leaderboard add": "leaderboard add unseen",
+    "generalist on 2-2": "compare -a generalist",
     "tune 2-3": "tune 2-3",
     "gittins": "gittins bernoulli --total 3 --n 5 --discount 0.99",
     "reproduce": "reproduce --out paper",
@@ -55,7 +61,7 @@ def main(words: list[str]) -> None:
                 measure(line, ["-c", line], folder)
         for label, command in COMMANDS.items():
             if not words or any(word in label for word in words):
-                cold = {"NUMBA_CACHE_DIR": f"{folder}/kernels"} if "first time" in label else {}
+                cold = {"NUMBA_CACHE_DIR": tempfile.mkdtemp(dir=folder)} if "first time" in label else {}
                 measure(label, ["-m", "toolkit_eval", *command.split()], folder, **cold)
 
 

@@ -16,7 +16,7 @@ from toolkit_eval import benchmark, compare, read_entries
 from toolkit_eval.documents import file_name_for
 from toolkit_eval.results.statistics import estimate
 from toolkit_eval.running.blocks import Block
-from toolkit_eval.suites.entry import Headline
+from toolkit_eval.suites.entry import Headline, Scores
 from toolkit_eval.suites.suite import SUITES, load_suite
 from toolkit_gym import load_problem
 from toolkit_gym.worlds.base import Estimate
@@ -117,6 +117,10 @@ def test_the_headline_is_summed_gains_over_summed_spans():
     assert suite.score({scenarios[0].name: Estimate(2.0)}) is None
 
 
+def scores_of(mean, stderr):
+    return Scores.model_construct(mean=mean, stderr=stderr, seeds=[])
+
+
 def test_intervals_cover_the_true_score():
     """A random kit's expected reward is a plain average over the problem's tables."""
     runs, episodes = 600, 50
@@ -128,7 +132,9 @@ def test_intervals_cover_the_true_score():
         gain += (table.rewards @ (table.prior @ table.probabilities)).mean() * (1 - 0.9**65) - scenario.zero
     truth = 100 * gain / sum(scenario.hundred - scenario.zero for scenario in SHORT)
     parts = {name: found["random"].scores.reshape(runs, -1) for name, found in result.scenarios.items()}
-    headlines = [Headline.of(suite, {n: estimate(p[i]) for n, p in parts.items()}) for i in range(runs)]
+    headlines = [
+        Headline.of(suite, {n: scores_of(*estimate(p[i])) for n, p in parts.items()}) for i in range(runs)
+    ]
     coverage = np.mean([headline.low <= truth <= headline.high for headline in headlines])
     assert coverage == pytest.approx(0.95, abs=3 * (0.95 * 0.05 / runs) ** 0.5)
 

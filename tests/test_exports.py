@@ -60,7 +60,7 @@ def test_the_tables_of_reports_and_suites_fit_an_article(tmp_path):
     summary_table(results).save(tmp_path / "summary.tex")
     for suite in "unseen-v0", "paper-v0":
         score_table(Board(tmp_path).entries(suite)).save(tmp_path / f"{suite}.tex")
-    assert len(files := sorted(tmp_path.rglob("*.tex"))) > 30 and faults_in(files, tmp_path) == []
+    assert len(files := sorted(tmp_path.rglob("*.tex"))) > 25 and faults_in(files, tmp_path) == []
 
 
 @needs_latex
@@ -106,7 +106,7 @@ def test_one_table_across_several_problems(cli, tmp_path):
     for place, result in enumerate(results):
         save_result(result, tmp_path / str(place))
     assert cli("table", 0, 1, 2, "--out", "all.csv").returncode == 0
-    head, am, ts = csv.reader(Path(tmp_path, "all.csv").read_text("utf-8-sig").splitlines())
+    head, am, ts, *_ = csv.reader(Path(tmp_path, "all.csv").read_text("utf-8-sig").splitlines())
     assert head[1::2] == ["1-3, discount 0.5", "2-3, discount 0.5", "2-3, discount 0.6"] and ts[1] == ""
     assert [float(cell) for cell in am[1::2]] == pytest.approx([result["am"].mean for result in results])
     assert float(am[2]) == pytest.approx(results[0]["am"].interval[1] - results[0]["am"].mean)

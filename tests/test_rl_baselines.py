@@ -12,7 +12,7 @@ import pytest
 from toolkit_agents import make_agent
 from toolkit_agents.learned import Policy, PolicyAgent
 from toolkit_agents.learned.policy import About
-from toolkit_agents.learned.shipped import BASELINES, WEIGHTS, shipped_policy
+from toolkit_agents.learned.shipped import BASELINES, GENERALISTS, WEIGHTS, shipped_policy
 from toolkit_agents.registry import default_agents
 from toolkit_eval import compare
 from toolkit_eval.training import train
@@ -55,13 +55,16 @@ def test_ppo_on_counts_beats_ssb_and_the_others_play_sensibly(name):
 
 
 def test_each_file_holds_what_its_name_says():
-    files = list(WEIGHTS.glob("*.npz"))
+    files = list(WEIGHTS.glob("*_*.npz"))
     assert len(files) == 12 + 3 * 4
     for file in files:
         baseline, name, discount = file.stem.split("_")
         about = Policy.load(file).about
         assert (about.algorithm, about.observation, about.seed) == (*BASELINES[baseline], 0)
         assert about.fits(load_problem(name, discount=float(discount)))
+    for baseline, algorithm in GENERALISTS.items():
+        about = Policy.load(WEIGHTS / f"{baseline}.npz").about
+        assert (about.algorithm, about.problem, about.seed) == (algorithm, "all", 0)
 
 
 def test_each_baseline_says_what_it_was_given():
@@ -176,7 +179,7 @@ def test_a_bad_policy_file_is_refused_and_never_unpickled(run):
         ("ppo", "2-2", {"steps": 0}, "steps: .* greater than 0"),
         ("ppo", "2-2", {"seed": -1}, "seed: "),
         ("ppo", "2-2", {"learning_rate": float("nan")}, "learning_rate: "),
-        ("ppo", "2-2", {"observation": "pixels"}, "'belief', 'counts' or 'raw'"),
+        ("ppo", "2-2", {"observation": "pixels"}, "'belief', 'counts', 'history' or 'raw'"),
         ("ppo", "2-2", {"envs": 65_536, "n_steps": 4096}, "envs × n_steps"),
         ("dqn", "tools-32", {}, "at most 10 tools"),
         ("ppo", "Bandit-Normal-v0", {}, "needs a toolkit problem"),

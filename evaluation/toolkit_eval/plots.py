@@ -174,7 +174,7 @@ def _draw_profile(axes: Axes, scores: list[Headline | None]) -> None:
     for row, found in enumerate(scores):
         if found:
             axes.barh(row, max(found.score, -100), color="#0072b2" if found.score >= 0 else "#d55e00")
-        label, is_loss = f"{found.score:z.0f}" if found else "does not play", found and found.score < 0
+        label, is_loss = f"{found.score:z.0f}" if found else "does not play", found and found.score < -0.5
         axes.text(
             4 if is_loss else -4, row, label, ha="left" if is_loss else "right", va="center", fontsize=8
         )

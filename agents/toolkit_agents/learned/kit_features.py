@@ -63,6 +63,7 @@ def _features(
     features = np.zeros((len(beliefs), kits, FEATURES), np.float32)
     candidates = np.zeros((len(beliefs), kits), np.bool_)
     gains, losses = np.empty((len(rivals), hypotheses)), np.empty((len(rivals), hypotheses))
+    scratch = np.empty(len(likelihoods) + len(LOOKS))
     for row, belief in enumerate(beliefs):
         kept = rewards[myopic[row]]
         for place, rival in enumerate(rivals):
@@ -84,17 +85,20 @@ def _features(
                     _log(loss / regret),
                     _log(loss / (later * regret)),
                 )
-                place = _what_it_teaches(cells, gains, losses, regret, out[10:])
+                place = _what_it_teaches(cells, gains, losses, regret, scratch, out[10:])
                 if place >= 0:
                     _what_it_pays(belief, kept - rewards[kit], gains[place], losses[place], regret, out[6:9])
                     out[9] = kit == rivals[place]
     return features, candidates
 
 
-@njit(cache=True, error_model="numpy")
-def _what_it_teaches(cells: Floats, gains: Floats, losses: Floats, regret: float, out: np.ndarray) -> int:
+@njit(cache=True, error_model="numpy", fastmath={"reassoc"}, _nrt=False)
+def _what_it_teaches(
+    cells: Floats, gains: Floats, losses: Floats, regret: float, scratch: Floats, out: np.ndarray
+) -> int:
     """Fills in ten features. Returns the rival that the kit says most about, or -1 if there is none."""
-    leads, worths = np.zeros(len(cells)), np.zeros(len(LOOKS))
+    leads, worths = scratch[: len(cells)], scratch[len(cells) : len(cells) + len(LOOKS)]
+    leads[:] = worths[:] = 0.0
     best, most, told, at_stake = -1, -1.0, 0.0, 0.0
     for rival in range(len(gains)):
         a, b = gains[rival].sum(), losses[rival].sum()
@@ -123,7 +127,7 @@ def _what_it_teaches(cells: Floats, gains: Floats, losses: Floats, regret: float
     return best
 
 
-@njit(cache=True, error_model="numpy")
+@njit(cache=True, error_model="numpy", _nrt=False)
 def _what_it_pays(
     belief: Floats, shortfalls: Floats, gains: Floats, losses: Floats, regret: float, out: np.ndarray
 ) -> None:
@@ -148,7 +152,7 @@ def _log(ratio: float) -> float:
     return math.log(min(max(ratio, 0.0), 1e4) + 1e-3) / 3
 
 
-@njit(cache=True, inline="always")
+@njit(cache=True, fastmath={"reassoc"}, _nrt=False)
 def _dot(one: Floats, other: Floats) -> float:
     total = 0.0
     for place in range(len(one)):

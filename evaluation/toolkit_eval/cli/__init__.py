@@ -60,8 +60,7 @@ def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         # A name that the terminal cannot show must not lose the table.
         sys.stdout.reconfigure(errors="replace")
-    gc.set_threshold(50_000)  # loading Numba makes many objects, and none is garbage
-    atexit.register(gc.freeze)
+    atexit.register(gc.freeze)  # a last collection would take a tenth of a second
     try:
         app(prog_name="toolkit-gym")
     except (ValueError, OSError) as error:

@@ -1,5 +1,6 @@
 """toolkit-gym compare"""
 
+import gc
 import sys
 from contextlib import redirect_stdout
 from importlib import import_module
@@ -72,6 +73,7 @@ def command(
         are_ours = all(agent.spec.built_in and not agent.waits for agent in run.agents.values())
         if workers is None and episodes <= 1000 and are_ours:
             workers = 1  # starting processes would take longer than the job
+        gc.freeze()  # all of Numba is loaded by now, and no collection need look at it again
         with executor_for(options.worker_count(workers), run.rehearse if are_ours else None) as executor:
             if executor:  # the table needs it, and this process has only to wait
                 Thread(target=import_module, args=["scipy.special"]).start()

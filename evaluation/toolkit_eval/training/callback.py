@@ -43,11 +43,9 @@ class EvaluationCallback(BaseCallback):
     ) -> None:
         super().__init__()
         self.problem, self.every = subject_of(problem), checks.whole_number(every, "every")
-        self._validation = Validation(
-            self.problem,
-            checks.whole_number(episodes, "episodes", least=2),
-            checks.whole_number(seed, "seed", least=0),
-        )
+        self.episodes = checks.whole_number(episodes, "episodes", least=2)
+        self.seed = checks.whole_number(seed, "seed", least=0)
+        self._validation = Validation(self.problem, self.episodes, self.seed)
         self.best_model, self.observation = best_model, observation
         self.evaluations: list[Evaluation] = []
 

@@ -138,7 +138,7 @@ def _bit(tool: int) -> int:
     return 1 << TOOLS - 1 - tool
 
 
-@njit(cache=True)
+@njit(cache=True, _nrt=False)
 def _list_hypotheses(tools: Floats, given: Floats, prior: Floats, chances: Floats) -> int:
     """Fill in each one's prior and its tools' chances of being high. Returns how many there are."""
     if given[0] > 0:
@@ -158,7 +158,7 @@ def _list_hypotheses(tools: Floats, given: Floats, prior: Floats, chances: Float
     return HYPOTHESES
 
 
-@njit(cache=True)
+@njit(cache=True, _nrt=False)
 def _multiply_out(tools: Floats, chances: Floats, probabilities: Floats) -> None:
     probabilities[0], keys, locked = 1, 0, 0
     for tool in range(TOOLS):
