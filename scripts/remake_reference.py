@@ -7,7 +7,7 @@ import importlib
 import inspect
 import re
 import textwrap
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 
 from toolkit_gym import store
@@ -61,12 +61,18 @@ def one_line(text):
     return " ".join(text.split())
 
 
+@cache
+def names_in_the_manual():
+    text = "".join(page.read_text(encoding="utf-8") for page in PAGE.parent.glob("*.md") if page != PAGE)
+    return set(re.findall(r"(?:[.`]|def )([a-z]\w*)", text))
+
+
 def members_of(kind):
-    """Those that it defines and documents itself."""
+    """Those that it defines and documents itself, and that the manual shows. The rest are internal."""
     for name, member in vars(kind).items():
         is_value = isinstance(member, property | cached_property)
         is_method = inspect.isfunction(member) or isinstance(member, classmethod)
-        if (is_value or is_method) and member.__doc__ and not name.startswith("_"):
+        if (is_value or is_method) and member.__doc__ and name in names_in_the_manual():
             call = name if is_value else call_of(name, getattr(kind, name))
             yield f"- `.{call}`: {as_markdown(member.__doc__)[0]}"
 

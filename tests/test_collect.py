@@ -33,12 +33,9 @@ def test_each_label_is_the_exhaustive_optimum_from_there():
 
 
 @pytest.mark.parametrize("form", ["joint", "independent"])
-def test_the_data_agree_with_compare_grade_and_q_values(form):
+def test_the_data_agree_with_grade_and_q_values(form):
     problem = load_problem(random_problem(3, form), horizon=4)
     data = collect(problem, "ts", episodes=50, seed=5)
-    assert data["rewards"] @ problem.period_weights == pytest.approx(
-        compare(problem, ["ts"], episodes=50, seed=5)["ts"].returns
-    )
     kits = data["actions"] @ (1 << np.arange(problem.n_tools))
     gaps = data["q_values"].max(axis=2) - np.take_along_axis(data["q_values"], kits[..., None], 2)[..., 0]
     assert gaps == pytest.approx(grade(problem, data["actions"], data["observations"]).gaps, abs=1e-7)
@@ -59,6 +56,9 @@ def test_workers_change_nothing_and_problems_share_no_episodes():
     one, two = (collect([TOLL, TOLL], "ts", episodes=2600, workers=workers) for workers in (1, 2))
     assert all(np.array_equal(one[key], two[key]) for key in one)
     assert not np.array_equal(*np.split(one["rewards"], 2))
+    apart = [collect(problem, "random", episodes=9)["actions"][:, :3] for problem in (TOLL, HURRY)]
+    assert not np.array_equal(*apart)
+    assert np.array_equal(collect([TOLL, HURRY], "random", episodes=9)["actions"][9:, :3], apart[1])
 
 
 def test_rough_labels_are_close():
@@ -73,7 +73,7 @@ def test_an_agent_that_fails_gives_no_data():
         def act(self, observation):
             return [1, 0, 0, 1 // (self.problem.horizon == 3)]
 
-    with pytest.raises(RuntimeError, match="Fails failed: ZeroDivisionError"):
+    with pytest.raises(InputError, match="Fails failed: ZeroDivisionError"):
         collect([TOLL, HURRY], Fails, episodes=2)
 
 

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 from toolkit_eval import Board, compare, save_result, summary_table, write_report
-from toolkit_eval.suites.views import score_table
+from toolkit_eval.suites.breakdowns import score_table
 from toolkit_eval.tables import Interval, Number, Table
 from toolkit_gym import load_problem
 

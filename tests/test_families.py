@@ -14,8 +14,8 @@ from toolkit_agents.registry import PAPER_AGENTS
 from toolkit_agents.solver import solve
 from toolkit_agents.solver.grading.oracle import rough_oracle
 from toolkit_eval import Board, data_frame, score_matrices
+from toolkit_eval.suites.breakdowns import profiles
 from toolkit_eval.suites.suite import load_suite
-from toolkit_eval.suites.views import profiles
 from toolkit_gym import FAMILIES, InputError, load_problem
 from toolkit_gym.problems.families.generation import generated_tables
 
@@ -46,8 +46,7 @@ def test_a_batch_of_tables_holds_the_problems_that_load_one_by_one(picks):
         )
         assert (tables.discount[row], tables.horizon[row]) == (problem.discount, problem.horizon)
         ours = np.column_stack([tables.probabilities[row], tables.prior[row]])[possible]
-        distances = np.abs(ours[:, None] - np.column_stack([slow.chances, slow.prior])).max(axis=2)
-        assert distances.shape[0] == distances.shape[1] and distances.min(axis=0).max() < 1e-11
+        assert ours == pytest.approx(np.column_stack([slow.chances, slow.prior]), abs=1e-11)
 
 
 @pytest.mark.parametrize("family", FAMILIES)

@@ -6,9 +6,9 @@ import pytest
 from gymnasium.utils.env_checker import check_env
 
 from slow_toolkit import SlowProblem
-from toolkit_agents import Posterior
+from toolkit_agents import Posterior, make_agent
 from toolkit_agents.learned import BeliefObservations, HistoryObservations, VectorHistoryObservations
-from toolkit_gym import FAMILIES, InputError, JointProblem, load_problem
+from toolkit_gym import FAMILIES, DoesNotFit, InputError, JointProblem, described, load_problem
 
 ID = "Toolkit-Family-v0"
 SHORT = [load_problem("1-2", horizon=3), load_problem("2-3", horizon=5)]
@@ -113,6 +113,34 @@ def test_a_description_is_the_whole_problem(seed):
     )
 
 
+@pytest.mark.parametrize("family", ["needle", "classic", SHORT])
+def test_an_agent_can_have_the_same_description_outside_the_environment(family):
+    env = gym.make(ID, family=family, describe=True)
+    env.reset(seed=0)
+    told, *_ = env.step([1, 0, 1, 1])
+    again = described(env.observation_space, env.unwrapped.problem, told["observation"], 1)
+    assert again.keys() == told.keys() and all(again[key] == pytest.approx(told[key]) for key in told)
+    with pytest.raises(DoesNotFit, match="4 tools"):
+        described(env.observation_space, load_problem("quick-gauge"), np.zeros(4), 0)
+
+
+@pytest.mark.parametrize("mode", ["NextStep", "SameStep"])
+def test_sb3_trains_on_descriptions_and_its_model_is_scored(mode):
+    sb3 = pytest.importorskip("stable_baselines3")
+    from toolkit_agents.learned import SB3VecEnv
+
+    envs = SB3VecEnv(gym.make_vec(ID, 4, family=SHORT, describe=True, autoreset_mode=mode))
+    model = sb3.PPO("MultiInputPolicy", envs, n_steps=16, n_epochs=1, seed=0).learn(64)
+    env, agent = gym.make(ID, family=SHORT, describe=True), make_agent(model, SHORT[1])
+    told = next(told for seed in range(20) if (told := env.reset(seed=seed)[0])["horizon"] == 5)
+    for _ in range(5):
+        action = agent.act(told["observation"])
+        assert np.array_equal(action, model.predict(told, deterministic=True)[0])
+        told, reward, *_ = env.step(action)
+        agent.update(action, reward, told["observation"])
+    assert agent.given == "model"
+
+
 def test_a_final_observation_describes_the_problem_that_ended():
     envs = gym.make_vec(ID, 2, describe=True, autoreset_mode="SameStep", max_episode_steps=1)
     first = envs.reset(seed=0)[0]
@@ -137,8 +165,9 @@ def test_history_recovers_the_costs_from_the_rewards():
     assert features[-2:] == pytest.approx([np.arcsinh(reward), np.log(6)])
 
 
-def test_history_starts_afresh_with_each_problem():
-    envs = VectorHistoryObservations(gym.make_vec(ID, 2, family=SHORT[:1]))
+@pytest.mark.parametrize("kind", ["vector_entry_point", "sync"])
+def test_history_starts_afresh_with_each_problem(kind):
+    envs = VectorHistoryObservations(gym.make_vec(ID, 2, kind, family=SHORT[:1]))
     envs.reset(seed=0)
     assert [envs.step(np.ones((2, 4)))[0].any() for _ in range(5)] == [True, True, True, False, True]
 

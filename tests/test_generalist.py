@@ -17,7 +17,7 @@ from toolkit_agents.learned import Policy
 from toolkit_agents.learned.kit_features import kit_features
 from toolkit_agents.solver import q_values
 from toolkit_eval import compare
-from toolkit_gym import DoesNotFit, InputError, JointProblem, load_problem
+from toolkit_gym import DoesNotFit, IndependentProblem, InputError, JointProblem, Tool, load_problem
 from toolkit_gym.problems.families import generation
 
 BRIEF = {"validation_episodes": 200, "progress": False}
@@ -79,6 +79,13 @@ def test_with_nothing_to_learn_it_is_myopic():
     problem = JointProblem([[3, 0], [1, 9]], [[0.5, 0.5]], [1], cost=[1, 5], horizon=5)
     result = compare(problem, ["generalist", "am"], episodes=10)
     assert np.array_equal(result["generalist"].returns, result["am"].returns)
+
+
+@pytest.mark.parametrize("timing", [{"discount": 0}, {"horizon": 1}])
+def test_with_no_future_it_is_myopic_even_among_tied_kits(timing):
+    coin = Tool(cost=3, values=[10, 0], probabilities=[[0.2, 0.8], [0.6, 0.4]], prior=[0.5, 0.5])
+    problem = IndependentProblem([coin] * 4, **timing)
+    assert make_agent("generalist", problem).act(np.zeros(8)).tolist() == [1, 0, 0, 0]
 
 
 def test_a_short_course_teaches_it_and_touches_no_held_out_problem(train, tmp_path, monkeypatch):

@@ -106,6 +106,14 @@ def test_a_board_refuses_trials_and_another_suite_of_the_same_name():
     assert [entry.name for entry in Board("board").entries("mine")] == ["am"]
 
 
+def test_a_suites_name_cannot_lead_out_of_the_board():
+    Path("lab/mine.toml").write_text(f'name = "../../up"{SUITE}')
+    Board("boards/one").add(run(["am"]).entries.values())
+    assert [path.name for path in Path("boards").iterdir()] == ["one"] and Board("boards/one").entries(
+        "../../up"
+    )
+
+
 def test_equal_weights_average_the_scenarios_scores():
     Path("lab/mine.toml").write_text(f'weights = "equal"{SUITE}')
     entry = run(["ts"]).entries["ts"]
@@ -130,6 +138,7 @@ def test_a_file_from_windows_is_the_same_suite():
         ("hurry-1000", "bandit-normal", "scenario 2: a suite needs a toolkit problem"),
         ("hypothesis:3", "hypothesis:9", "scenario 3: unknown hypothesis"),
         ("wrong prior", "hurry-1000 at 0.9", "names must differ"),
+        ("bets", "wrong prior", "names must differ"),
         ("episodes = 200", 'name = "paper-v0"', "built-in suite"),
         (SUITE, GAUGE, "this is a problem"),
         (SUITE, "", "scenarios: missing"),

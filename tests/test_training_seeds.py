@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from toolkit_agents.learned import Policy
 from toolkit_agents.learned.shipped import shipped_policy
 from toolkit_eval import Board, benchmark, compare, read_entries, verify
 from toolkit_eval.suites.entry import Headline, Scores
@@ -85,6 +86,19 @@ def test_runs_that_do_not_line_up_are_refused(runs, cause):
     for number, (place, seed) in enumerate(runs):
         save_run(f"runs/{number}", SUITE.scenarios[place], seed)
     with pytest.raises(InputError, match=cause):
+        entry_of("runs")
+
+
+def test_a_folder_holds_only_finished_runs_of_one_agent():
+    for seed in range(2):
+        save_run(f"runs/{seed}", SUITE.scenarios[0], seed)
+    Path("runs/1/progress.json").write_text('{"finished": false}')
+    with pytest.raises(InputError, match="has not finished"):
+        entry_of("runs")
+    Path("runs/1/progress.json").unlink()
+    other = Policy.load("runs/1")
+    replace(other, about=other.about._replace(steps=5)).save("runs/1/policy.npz")
+    with pytest.raises(InputError, match="differ in more than their seeds"):
         entry_of("runs")
 
 

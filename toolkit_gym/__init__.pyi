@@ -1,4 +1,5 @@
 from . import wrappers as wrappers
+from .envs.description import described as described
 from .envs.family import FamilyEnv as FamilyEnv
 from .envs.family import FamilyVectorEnv as FamilyVectorEnv
 from .envs.prose import Narrator as Narrator

@@ -2,6 +2,7 @@
 
 import math
 import os
+from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import Executor
 from functools import partial
@@ -15,14 +16,13 @@ from toolkit_agents.solver.grading.oracle import Oracle, gradable, oracle_of, ro
 from toolkit_eval.results.failure import Failure
 from toolkit_eval.running.blocks import Block, Outcome, episode_keys
 from toolkit_eval.running.harness import SEEDS, Run, play_all
-from toolkit_gym import InputError, Problem, ToolkitProblem, checks, load_problem
+from toolkit_gym import InputError, Problem, ToolkitProblem, checks, load_problem, store
 from toolkit_gym.arrays import Floats, Ints, Observations
 from toolkit_gym.problems.catalogue import Naming
 from toolkit_gym.problems.kits import first_best
 from toolkit_gym.worlds.toolkit import toolkit_world
 
 MOST_BYTES = 8 << 30
-SEED_STRIDE = 1 << 40  # between problems, which so share no episodes
 
 
 def collect(
@@ -61,8 +61,11 @@ def collect(
     )
     data, runs, failures = _empty(loaded, episodes), [], dict[str, Failure]()
     labels = partial(_Labels, rough_oracle if checks.flag(rough, "rough") else oracle_of)
+    listings = Counter[str]()
     for place, problem in enumerate(loaded):
-        own_seed = (seed + place * SEED_STRIDE) % SEEDS
+        # Problems share no draws, even across calls. One that is listed again gets new episodes.
+        own_seed = int(store.digest([seed, problem.fingerprint, listings[problem.fingerprint]]), 16) % SEEDS
+        listings[problem.fingerprint] += 1
         run = Run(
             problem, [agent], episodes=episodes, seed=own_seed, probes=[labels], concurrency=concurrency
         )
@@ -75,7 +78,7 @@ def collect(
         runs.append(run)
     play_all(runs, workers, progress)
     for name, failure in failures.items():
-        raise RuntimeError(f"{name} failed: {failure.message}\n{failure.details}".strip())
+        raise InputError(f"{name} failed: {failure.message}\n{failure.details}".strip())
     return data
 
 

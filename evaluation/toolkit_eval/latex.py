@@ -6,36 +6,36 @@ import unicodedata
 from collections.abc import Iterator, Sequence
 
 # In points, a little short of an article's page, for 8-point type.
-PAGE_WIDTH, PAGE_HEIGHT, LINE, COLUMN_GAP = 340, 500, 9.5, 7
+PAGE_WIDTH, PAGE_HEIGHT, LINE, COLUMN_GAP, PART_GAP = 340, 500, 9.5, 7, 15
 WRAP_AT = (150, 110, 80, 55)  # the widths to try for a column of text
 
+_MATHS = {
+    "±": "pm",
+    "≤": "leq",
+    "≥": "geq",
+    "×": "times",
+    "·": "cdot",
+    "→": "to",
+    "∞": "infty",
+    "λ": "lambda",
+}
+_MATHS |= {letter: unicodedata.name(letter).split()[-1].lower() for letter in "αβγδεζηθικμνξπρστυφχψω"}
+_WORDS = {
+    "\\": "textbackslash",
+    "~": "textasciitilde",
+    "^": "textasciicircum",
+    "…": "dots",
+    "ß": "ss",
+    "ø": "o",
+}
+_WORDS |= {"–": "textendash", "—": "textemdash"}
 _SYMBOLS = {
     **{character: "\\" + character for character in "&%$#_{}"},
     **{character: "{" + character + "}" for character in "[]*`"},
-    **{"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", '"': r'\texttt{"}'},
-    **{"<": "$<$", ">": "$>$", "|": "$|$", "−": "$-$", "±": r"$\pm$", "≤": r"$\leq$", "≥": r"$\geq$"},
-    **{
-        "×": r"$\times$",
-        "·": r"$\cdot$",
-        "→": r"$\to$",
-        "∞": r"$\infty$",
-        "ε": r"$\varepsilon$",
-        "…": r"\dots{}",
-    },
-    **{
-        "–": r"\textendash{}",
-        "—": r"\textemdash{}",
-        "‘": "`{}",
-        "’": "'{}",
-        "“": "``{}",
-        "”": "''{}",
-        "ß": r"\ss{}",
-        "ø": r"\o{}",
-    },
-    **{
-        letter: "$\\" + unicodedata.name(letter).split()[-1].lower().replace("lamda", "lambda") + "$"
-        for letter in "αβγδζηθικλμνξπρστυφχψω"
-    },
+    **{character: f"$\\{command}$" for character, command in _MATHS.items()},
+    **{character: f"\\{command}{{}}" for character, command in _WORDS.items()},
+    **{"<": "$<$", ">": "$>$", "|": "$|$", "−": "$-$", '"': r'\texttt{"}'},
+    **{"‘": "`{}", "’": "'{}", "“": "``{}", "”": "''{}"},
 }
 _ACCENTS = dict(
     zip("\u0300\u0301\u0302\u0303\u0304\u0307\u0308\u030a\u030c\u0327", "`'^~=.\"rvc", strict=True)
@@ -50,11 +50,16 @@ def table(title: str, rows: Sequence[Row], numeric: Sequence[bool], labels: int,
     caption = rf"\caption{{{text(named)}}}"
     widths = _column_widths(list(zip(*rows, strict=True)), labels)
     room = PAGE_HEIGHT - LINE * sum(_lines(line, PAGE_WIDTH * 0.75) for line in (title, *notes))
-    parts = [
-        _tabular([rows[0], *some], columns, widths, numeric)
-        for columns in _side_by_side(widths, labels)
-        for some in _one_under_another(rows, columns, widths, room)
-    ]
+    parts, left = [""], room
+    for columns in _side_by_side(widths, labels):
+        for some in _one_under_another(rows, columns, widths, room):
+            height = PART_GAP + sum(_height(row, columns, widths) for row in (rows[0], *some))
+            if parts[-1] and height > left:  # parts share a float while they fit on its page
+                parts, left = [*parts, ""], room
+            parts[-1] += "\\par\\bigskip\n" * bool(parts[-1]) + _tabular(
+                [rows[0], *some], columns, widths, numeric
+            )
+            left -= height
     parts[-1] += "".join(rf"\par\smallskip{{\raggedright {text(note)}\par}}" + "\n" for note in notes)
     headings = [caption, *[r"{\normalsize Table~\thetable, continued\par}"] * (len(parts) - 1)]
     start = r"\begin{table}[htbp]" + "\n" + r"\centering\footnotesize\setlength{\tabcolsep}{3.5pt}"
@@ -143,17 +148,19 @@ def _side_by_side(widths: Sequence[float], labels: int) -> Iterator[list[int]]:
 def _one_under_another(
     rows: Sequence[Row], columns: list[int], widths: Sequence[float], room: float
 ) -> Iterator[list[Row]]:
-    def height(row: Row) -> float:
-        return 1 + LINE * max(_lines(row[c], widths[c]) if _width(row[c]) > widths[c] else 1 for c in columns)
-
-    some, left = list[Row](), room - height(rows[0])
+    whole = room - _height(rows[0], columns, widths)
+    some, left = list[Row](), whole
     for row in rows[1:]:
-        if some and height(row) > left:
+        if some and _height(row, columns, widths) > left:
             yield some
-            some, left = [], room - height(rows[0])
+            some, left = [], whole
         some.append(row)
-        left -= height(row)
+        left -= _height(row, columns, widths)
     yield some
+
+
+def _height(row: Row, columns: list[int], widths: Sequence[float]) -> float:
+    return 1 + LINE * max(_lines(row[c], widths[c]) if _width(row[c]) > widths[c] else 1 for c in columns)
 
 
 def _tabular(

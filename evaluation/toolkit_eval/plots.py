@@ -15,8 +15,8 @@ from toolkit_eval import analysis
 from toolkit_eval.replays import Replay
 from toolkit_eval.results.agent_result import checkpoints
 from toolkit_eval.results.comparison import Comparison
+from toolkit_eval.suites.breakdowns import profiles
 from toolkit_eval.suites.entry import Entry, Headline, suite_of
-from toolkit_eval.suites.views import profiles
 
 Colours = Mapping[str, str]
 

@@ -4,19 +4,18 @@ import copy
 from typing import Any, cast
 
 import numpy as np
-from gymnasium import spaces
 from gymnasium.error import ResetNeeded
 from gymnasium.vector import AutoresetMode
 from gymnasium.vector.utils import batch_space
 
 from toolkit_gym import checks
 from toolkit_gym.arrays import Ints
+from toolkit_gym.envs.description import Described, space_of, with_tables
 from toolkit_gym.envs.single import ToolkitEnv
 from toolkit_gym.envs.vector import ToolkitVectorEnv
-from toolkit_gym.errors import InputError
 from toolkit_gym.problems.base import Problem
-from toolkit_gym.problems.families.tables import widened
-from toolkit_gym.worlds.family import Family, FamilyEpisode, FamilyEpisodes, FamilyNaming, load_family
+from toolkit_gym.worlds.dealt import FamilyEpisode, FamilyEpisodes
+from toolkit_gym.worlds.family import Family, FamilyNaming, load_family
 
 
 class FamilyEnv(ToolkitEnv):
@@ -48,9 +47,9 @@ class FamilyEnv(ToolkitEnv):
         self._specify_family(self.family)
         self._set_up(show_truth, render_mode)
         self._batch: FamilyEpisodes | None = None
-        self._describer = _Describer(self.family) if checks.flag(describe, "describe") else None
-        if self._describer:
-            self.observation_space = cast(Any, self._describer.space)
+        self._describes = checks.flag(describe, "describe")
+        if describe:
+            self.observation_space = cast(Any, space_of(self.family))
 
     @property
     def problem(self) -> Problem:  # type: ignore[override]
@@ -74,9 +73,12 @@ class FamilyEnv(ToolkitEnv):
         return self._described(observation), *rest
 
     def _described(self, observation: np.ndarray) -> Any:
-        if self._describer is None or self._batch is None:
+        if not self._describes or self._batch is None:
             return observation
-        return {key: rows[0] for key, rows in self._describer(self._batch, observation[None]).items()}
+        batch = with_tables(
+            self.observation_space, self._batch.tables, self._batch.periods, observation[None]
+        )
+        return {key: rows[0] for key, rows in batch.items()}
 
 
 class FamilyVectorEnv(ToolkitVectorEnv):
@@ -97,10 +99,10 @@ class FamilyVectorEnv(ToolkitVectorEnv):
         self.family = load_family(family, split)
         self._specify_family(self.family)
         self._set_up(num_envs, show_truth, autoreset_mode, max_episode_steps, render_mode)
-        self._describer = _Describer(self.family) if checks.flag(describe, "describe") else None
-        if self._describer:
-            self.single_observation_space = cast(Any, self._describer.space)
-            self.observation_space = batch_space(self._describer.space, self.num_envs)
+        self._describes = checks.flag(describe, "describe")
+        if describe:
+            self.single_observation_space = cast(Any, space_of(self.family))
+            self.observation_space = batch_space(self.single_observation_space, self.num_envs)
 
     @property
     def episodes(self) -> FamilyEpisodes:
@@ -118,12 +120,12 @@ class FamilyVectorEnv(ToolkitVectorEnv):
 
     def reset(self, *, seed: Any = None, options: dict[str, Any] | None = None) -> Any:
         observations, info = super().reset(seed=seed, options=options)
-        return self._describer(self.episodes, observations) if self._describer else observations, info
+        return self._described(observations) if self._describes else observations, info
 
     def step(self, actions: Any) -> Any:
-        if self._describer is None:
+        if not self._describes:
             return super().step(actions)
-        before = self._describer(self.episodes, self._observations) if self._may_restart_at_once() else {}
+        before = self._described(self._observations) if self._may_restart_at_once() else {}
         observations, *rest, info = super().step(actions)
         for row in np.flatnonzero(info.get("_final_obs", ())):
             final = {key: rows[row] for key, rows in before.items()}
@@ -131,7 +133,12 @@ class FamilyVectorEnv(ToolkitVectorEnv):
                 "observation": info["final_obs"][row],
                 "period": final["period"] + 1,
             }
-        return self._describer(self.episodes, observations), *rest, info
+        return self._described(observations), *rest, info
+
+    def _described(self, observations: np.ndarray) -> Described:
+        return with_tables(
+            self.single_observation_space, self.episodes.tables, self.episodes.periods, observations
+        )
 
     def _may_restart_at_once(self) -> bool:
         is_last = self.episodes.periods + 1 >= self._limits()
@@ -140,31 +147,3 @@ class FamilyVectorEnv(ToolkitVectorEnv):
 
 class _NoProblemYet(ResetNeeded, AttributeError):
     """`hasattr` must not raise."""
-
-
-class _Describer:
-    """Observations with their problems' tables, in the shapes of the family's sample."""
-
-    def __init__(self, family: Family) -> None:
-        tables = {key: array for key, array in family.sample._asdict().items() if array.size}
-        self._shapes = {key: array.shape[1:] or (1,) for key, array in tables.items()} | {"period": (1,)}
-        boxes = {key: _box(key, shape) for key, shape in self._shapes.items()}
-        self.space = spaces.Dict({"observation": family.observation_space, **boxes})
-
-    def __call__(self, episodes: FamilyEpisodes, observations: np.ndarray) -> dict[str, np.ndarray]:
-        arrays, described = episodes.tables._asdict() | {"period": episodes.periods}, {}
-        for key, shape in self._shapes.items():
-            rows = arrays[key].reshape(len(observations), *arrays[key].shape[1:] or (1,))
-            if any(have > room for have, room in zip(rows.shape[1:], shape, strict=True)):
-                raise InputError(
-                    f"a sampled problem's {key} have shape {rows.shape[1:]}, and the first one's, {shape}, "
-                    "fixed the size of a description; pass a list, or sample problems of one size"
-                )
-            described[key] = widened(rows.astype(np.float32), shape)
-        return {"observation": observations, **described}
-
-
-def _box(key: str, shape: tuple[int, ...]) -> spaces.Box:
-    low = -checks.LARGEST_NUMBER if key in ("states", "rewards") else 0
-    high = 1 if key in ("probabilities", "prior", "discount") else checks.LARGEST_NUMBER
-    return spaces.Box(low, high, shape, np.float32)

@@ -75,7 +75,7 @@ def _features(
             regret += gains[:, h].max()
         for kit in range(kits):
             loss = _dot(belief, kept) - _dot(belief, rewards[kit])
-            candidates[row, kit] = kit == myopic[row] or (loss < later * regret and regret > 1e-200)
+            candidates[row, kit] = kit == myopic[row] or (max(loss, 0) < later * regret and regret > 1e-200)
         for kit in range(kits if candidates[row].sum() > 1 else 0):
             if candidates[row, kit]:
                 out, cells = features[row, kit], likelihoods[starts[kit] : starts[kit + 1]]

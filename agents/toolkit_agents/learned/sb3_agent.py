@@ -13,6 +13,7 @@ from toolkit_agents.learned.policy import SEEN
 from toolkit_agents.learned.views import VIEWS
 from toolkit_gym import InputError, Problem, ToolkitProblem, checks
 from toolkit_gym.arrays import Floats, Ints
+from toolkit_gym.envs import description
 from toolkit_gym.worlds.family import open_space
 
 if TYPE_CHECKING:
@@ -44,13 +45,20 @@ class SB3Agent(BuiltInAgent):
         action_masks: Masks | None = None,
     ) -> None:
         super().__init__(problem)
-        self._observation = _observation_of(model.observation_space, problem, observation)
+        space = model.observation_space
+        self._description = (
+            space if isinstance(space, spaces.Dict) and space.keys() <= description.KEYS else None
+        )
+        if self._description:  # a problem that it cannot hold must be refused now
+            description.described(space, problem, problem.observation_space.low, 0)
+        self._observation = "raw" if self._description else _observation_of(space, problem, observation)
         self._numbers_kits = _numbers_kits(model.action_space, problem)
         self._normalization = _normalization(model, normalize)
         self._policy, self._deterministic = _copy_of_policy(model), deterministic
         self._action_masks = _checked_masks(model, action_masks)
-        self.given = "model" if self._observation == "belief" else "observations"
-        self.given_note, self.training_steps = SEEN[self._observation], model.num_timesteps
+        self.given = "model" if self._description or self._observation == "belief" else "observations"
+        self.given_note = "the problem's description" if self._description else SEEN[self._observation]
+        self.training_steps = model.num_timesteps
 
     def start(self) -> None:
         self._view = VIEWS[self._observation](self.problem, self.episodes)
@@ -59,7 +67,9 @@ class SB3Agent(BuiltInAgent):
     def choose(self) -> Ints:
         import torch
 
-        features = self._view.features()
+        features: Any = self._view.features()
+        if self._description:
+            features = description.described(self._description, self.problem, features, self.period)
         masks = {"action_masks": np.asarray(self._action_masks(features))} if self._action_masks else {}
         if self._normalization is not None:
             mean, spread, limit = self._normalization
@@ -133,6 +143,10 @@ def _normalization(model: "BaseAlgorithm", given: Any) -> tuple[Floats, Floats, 
     """The mean, spread and limit that VecNormalize applies. It cannot itself be copied more than once."""
     normalize: Any = model.get_vec_normalize_env() if given is None else given
     remedy = "pass SB3Agent(problem, model, normalize=VecNormalize.load(path, env))"
+    if isinstance(model.observation_space, spaces.Dict):
+        if normalize and normalize.norm_obs:
+            raise InputError("normalized descriptions cannot be played; scale them inside the policy instead")
+        return None
     if normalize and normalize.norm_obs:
         running = normalize.obs_rms
         if running.count < 1 <= model.num_timesteps:

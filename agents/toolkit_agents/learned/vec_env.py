@@ -37,28 +37,29 @@ class SB3VecEnv(VecEnv):
         )
         self._reset_seeds()
         self._reset_options()
-        return observations.copy()
+        return _copy(observations)
 
     def step_async(self, actions: np.ndarray) -> None:
         self._actions = actions
 
     def step_wait(self) -> VecEnvStepReturn:
         observations, rewards, terminated, truncated, infos = self._listed.step(self._actions)
-        observations, ended = observations.copy(), terminated | truncated  # it may reuse its array
+        observations, ended = _copy(observations), terminated | truncated  # it may reuse its array
         rows = np.flatnonzero(ended).tolist()
         has_restarted = bool(rows) and "final_obs" in infos[rows[0]]
         for row in rows:
             info = infos[row]
-            last, final_info = info.pop("final_obs", observations[row]), info.pop("final_info", {})
+            last, final_info = info.pop("final_obs", None), info.pop("final_info", {})
             if has_restarted:
                 self.reset_infos[row] = dict(info)
             info |= final_info | {
-                "terminal_observation": last.copy(),
+                "terminal_observation": _copy(observations, row) if last is None else _copy(last),
                 "TimeLimit.truncated": not terminated[row],
             }
         if rows and not has_restarted:
             fresh, reset_infos = self._restart(ended)
-            observations[ended] = fresh[ended]
+            for old, new in zip(_arrays(observations), _arrays(fresh), strict=True):
+                old[ended] = new[ended]
             for row in rows:
                 self.reset_infos[row] = reset_infos[row]
         return observations, rewards.astype(np.float32), ended, infos
@@ -120,3 +121,17 @@ class SB3VecEnv(VecEnv):
     def _refuse_some(self, indices: VecEnvIndices) -> None:
         if len(set(self._get_indices(indices))) != self.num_envs:
             raise InputError("these environments are one object, so they can only be changed all together")
+
+
+def _arrays(observations: Any) -> list[np.ndarray]:
+    return (
+        [observations[key] for key in sorted(observations)]
+        if isinstance(observations, dict)
+        else [observations]
+    )
+
+
+def _copy(observations: Any, rows: Any = ...) -> Any:
+    if isinstance(observations, dict):
+        return {key: array[rows].copy() for key, array in observations.items()}
+    return observations[rows].copy()

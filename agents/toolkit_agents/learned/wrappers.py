@@ -125,17 +125,22 @@ class VectorHistoryObservations(_VectorViewed):
 
 
 def _problem_of(env: gymnasium.Env | VectorEnv, space: gymnasium.Space) -> Problem | Family:
-    base = env.unwrapped
-    if isinstance(family := getattr(base, "family", None), Family) and space == family.observation_space:
-        return family
-    problems: Sequence[Any]
-    if isinstance(base, SyncVectorEnv | AsyncVectorEnv):
-        # Asking a worker for an attribute that it lacks would shut the worker down.
-        problems = base.get_attr("problem") if all(base.call("has_wrapper_attr", "problem")) else [None]
-    else:
-        problems = [getattr(base, "problem", None)]
-    if not all(isinstance(problem, Problem) and space == problem.observation_space for problem in problems):
-        raise InputError(f"this wrapper needs a toolkit-gym environment with its own observations, not {env}")
-    if len({problem.model_fingerprint for problem in problems}) > 1:
+    subjects = _attributes(env, "family") or _attributes(env, "problem")
+    if not subjects or not all(
+        isinstance(x, Problem | Family) and space == x.observation_space for x in subjects
+    ):
+        raise InputError(
+            "this wrapper needs a toolkit-gym environment with its own observations "
+            f"and no description, not {env}"
+        )
+    if len({subject.model_fingerprint for subject in subjects if isinstance(subject, Problem)}) > 1:
         raise InputError("this wrapper needs the same problem in every environment")
-    return problems[0]
+    return subjects[0]
+
+
+def _attributes(env: gymnasium.Env | VectorEnv, name: str) -> Sequence[Any]:
+    """One for each of a sync or async vector's environments; none if any lacks it."""
+    if isinstance(base := env.unwrapped, SyncVectorEnv | AsyncVectorEnv):
+        # Asking a worker for an attribute that it lacks would shut the worker down.
+        return base.get_attr(name) if all(base.call("has_wrapper_attr", name)) else []
+    return [getattr(base, name)] if hasattr(base, name) else []

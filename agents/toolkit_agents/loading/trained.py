@@ -1,9 +1,11 @@
 """A trained run's folder, a folder of those, or an SB3 model, where an agent is expected."""
 
 import copy
+import json
 import os
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -37,6 +39,8 @@ def learned_maker(spec: Any, problem: Problem) -> tuple[str, Callable[..., Any],
         # A spec can end as a file's name does, as in mine.py:Mine:weights=mine.npz.
         is_file = "=" not in str(path) or os.path.isfile(path)  # noqa: PTH113
         if (path.suffix == ".npz" and is_file) or _is_run(path):
+            if _is_unfinished(path):
+                print(f"{spec} has not finished its training, so this is its best so far", file=sys.stderr)
             return os.fspath(spec), partial(agent_of, Policy.load(path)), {}
         folder, _, seed = str(path).partition(f":{SEED}=")
         if runs := _runs_in(Path(folder)):
@@ -55,6 +59,15 @@ class TrainedRuns:
 
     def __init__(self, folder: str, runs: list[Path]) -> None:
         self._folder, self._policies = folder, {str(run): Policy.load(run) for run in runs}
+        for run in filter(_is_unfinished, runs):
+            raise InputError(f"{run} has not finished its training; finish it, or move it out of {folder}")
+        firsts: dict[tuple[str, float], str] = {}
+        for name, about in ((name, policy.about) for name, policy in self._policies.items()):
+            first = firsts.setdefault((about.model_fingerprint, about.discount), name)
+            if about._replace(seed=0) != self._policies[first].about._replace(seed=0):
+                raise InputError(
+                    f"{first} and {name} differ in more than their seeds, so they are not one agent"
+                )
         self.digest = store.digest(sorted(policy.digest for policy in self._policies.values()))
 
     def parameters(self, asked: str) -> dict[str, Any]:
@@ -95,6 +108,12 @@ def _runs_in(folder: Path) -> list[Path]:
     """One or two levels down. A run that has no policy yet is listed too, so that it is not passed over."""
     below = [*folder.glob("[!.]*"), *folder.glob("[!.]*/[!.]*")] if os.path.isdir(folder) else []  # noqa: PTH112
     return sorted(path for path in below if _is_run(path))
+
+
+def _is_unfinished(run: Path) -> bool:
+    with suppress(OSError, ValueError, TypeError, KeyError):  # a policy can be played without its record
+        return json.loads((run / "progress.json").read_bytes())["finished"] is False
+    return False
 
 
 def _is_run(path: Path) -> bool:

@@ -46,7 +46,7 @@ def replay_command(
 
 def _from_entry(source: Path, agent: str | None, scenario: str | None) -> "Comparison":
     from toolkit_eval.leaderboard.board import read_entries
-    from toolkit_eval.suites.recorded import recorded_result
+    from toolkit_eval.leaderboard.recorded import recorded_result
 
     entries = {entry.name: entry for entry in read_entries(source)}
     entry = entries[_chosen(agent, entries, source)]
@@ -75,7 +75,7 @@ def table_command(
     """Make one table across several problems."""
     from toolkit_eval import load_result, read_entries, summary_table
     from toolkit_eval.results.storage import SUMMARY
-    from toolkit_eval.suites.views import score_table
+    from toolkit_eval.suites.breakdowns import score_table
 
     if out and out.suffix.lower() not in (".tex", ".csv"):
         raise options.bad_input(f"a table's name must end in .tex or .csv, not {out.name!r}")

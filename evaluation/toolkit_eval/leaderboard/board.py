@@ -109,7 +109,7 @@ class Board:
     def _place_for(self, entry: Entry, replace: bool) -> Path | None:
         """None if the board has it already."""
         if (entry.suite, entry.name) not in self._entries:
-            path = self.folder / "entries" / entry.suite / f"{file_name_for(entry.name)}.json"
+            path = self.folder / "entries" / file_name_for(entry.suite) / f"{file_name_for(entry.name)}.json"
             if path.exists():
                 raise InputError(f"{path} holds another entry; rename that file")
             return path

@@ -5,9 +5,10 @@ from collections.abc import Sequence
 
 from toolkit_agents.registry import record_of
 from toolkit_eval.reporting.html import render
+from toolkit_eval.suites.breakdowns import breakdown, family_table
 from toolkit_eval.suites.entry import Entry
 from toolkit_eval.suites.suite import SUITES, Suite
-from toolkit_eval.suites.views import breakdown, family_table, headline_view, part_views
+from toolkit_eval.suites.views import headline_view, part_views
 from toolkit_eval.tables import Cell, Table
 
 MARK = "<!-- Written by `toolkit-gym leaderboard build`. Edits are lost. -->"

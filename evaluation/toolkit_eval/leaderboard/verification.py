@@ -8,9 +8,9 @@ from tempfile import TemporaryDirectory
 import numpy as np
 
 from toolkit_agents.loading.specs import refuse_a_stored_address
+from toolkit_eval.leaderboard.recorded import recorded_result
 from toolkit_eval.suites.contestant import Contestant
 from toolkit_eval.suites.entry import Entry, Headline, Scores
-from toolkit_eval.suites.recorded import recorded_result
 from toolkit_eval.suites.result import SuiteResult
 from toolkit_eval.suites.run import run_suite
 from toolkit_eval.suites.suite import Suite

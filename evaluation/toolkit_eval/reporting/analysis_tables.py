@@ -123,36 +123,31 @@ def summary_table(results: Iterable[Comparison]) -> Table:
     """One table across several problems: each agent's mean and 95% margin in each result."""
     if not (results := list(results)):
         raise InputError("expected at least one result")
-    settings = [
-        (
-            r.problem.name,
-            f"discount {r.problem.discount}",
-            f"horizon {r.problem.horizon}",
-            r.truth.name if r.truth else "the prior",
-            f"seed {r.seed}",
-        )
-        for r in results
-    ]
-    heads = [[name] for name, *_ in settings]
-    for part in range(1, 5):  # only what it takes to tell the results apart
-        if len(set(map(tuple, heads))) < len(heads) and len({setting[part] for setting in settings}) > 1:
-            heads = [[*head, setting[part]] for head, setting in zip(heads, settings, strict=True)]
-
-    def cell(result: Comparison, name: str) -> Cell:
-        agent = result.agents.get(name)
-        return (
-            Interval(Number(agent.mean), margin(half_width(agent.stderr, result.episodes), ".3f"))
-            if agent
-            else ""
-        )
-
-    rows = [
-        [name, *(cell(r, name) for r in results)]
-        for name in dict.fromkeys(name for r in results for name in r)
-    ]
+    names = dict.fromkeys(name for result in results for name in result)
+    rows = [[name, *(_mean_of(name, result) for result in results)] for name in names]
     if any(result.optimum for result in results):
-        rows.append(
-            ["optimum, at most", *(bounds(*r.optimum, places=3)[1] if r.optimum else "" for r in results)]
-        )
+        uppers = [bounds(*result.optimum, places=3)[1] if result.optimum else "" for result in results]
+        rows.append(["optimum, at most", *uppers])
     notes = ["±: a 95% interval.", *(f"{result.title}." for result in results[:MOST_NOTES])]
-    return Table("Returns by problem", ["agent", *map(", ".join, heads)], rows, notes)
+    return Table("Returns by problem", ["agent", *_headings(results)], rows, notes)
+
+
+def _mean_of(name: str, result: Comparison) -> Cell:
+    if not (agent := result.agents.get(name)):
+        return ""
+    return Interval(Number(agent.mean), margin(half_width(agent.stderr, result.episodes), ".3f"))
+
+
+def _headings(results: Sequence[Comparison]) -> list[str]:
+    """The problems' names, and as much more as it takes to tell the results apart."""
+    headings = [result.problem.name for result in results]
+    for details in (
+        [f"discount {result.problem.discount}" for result in results],
+        [f"horizon {result.problem.horizon}" for result in results],
+        [result.truth.name if result.truth else "the prior" for result in results],
+        [f"seed {result.seed}" for result in results],
+        [f"result {number}" for number in range(1, len(results) + 1)],
+    ):
+        if len(set(zip(headings, details, strict=True))) > len(set(headings)):
+            headings = list(map(", ".join, zip(headings, details, strict=True)))
+    return headings

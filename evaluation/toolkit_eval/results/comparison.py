@@ -166,7 +166,7 @@ def _notes(result: Comparison) -> list[str]:
     if result.top_ups:
         notes.append(
             f"A rare hypothesis has high stakes, so each agent played {result.top_ups:,} more episodes "
-            "in which it is common. The means weight them."
+            "in which it is more common. The means weight them."
         )
     if any(agent.stakes is None for agent in result.values()):
         notes.append("These are the figures of release 0.1.0, which can be wrong if anything rare matters.")

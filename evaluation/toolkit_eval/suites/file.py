@@ -11,8 +11,8 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from toolkit_eval.documents import LARGEST_FILE
 from toolkit_eval.suites import anchors
-from toolkit_eval.suites.suite import SUITES, Scenario, Suite
-from toolkit_gym import InputError, ToolkitProblem, checks, load_problem
+from toolkit_eval.suites.suite import SUITES, Scenario, Suite, check_names
+from toolkit_gym import InputError, ToolkitProblem, load_problem
 from toolkit_gym.problems.catalogue import catalogue_name
 from toolkit_gym.problems.toolkit import toolkit_problem
 from toolkit_gym.progress import progress_bar
@@ -85,7 +85,7 @@ def _build(path: Path, solved: Sequence[Scenario], progress: bool, data: dict[st
         except InputError as error:
             raise InputError(f"scenario {number}: {error}") from None
     pairs = list(zip(file.scenarios, problems, strict=True))
-    checks.names([listed.name_for(problem) for listed, problem in pairs], "scenarios' names", len(pairs))
+    check_names([(listed.name_for(problem), listed.family) for listed, problem in pairs])
     if sum(len(json.dumps(listed.naming(problem))) for listed, problem in pairs) > LARGEST_FILE // 4:
         raise InputError(
             f"an entry holds its suite's problems, so they can be at most {LARGEST_FILE >> 22} MB in all"

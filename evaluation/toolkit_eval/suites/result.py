@@ -7,10 +7,11 @@ from toolkit_eval.documents import FORMAT
 from toolkit_eval.results.comparison import Comparison
 from toolkit_eval.results.failure import Failure
 from toolkit_eval.results.storage import transcript_lines
+from toolkit_eval.suites.breakdowns import breakdown
 from toolkit_eval.suites.contestant import Contestant
 from toolkit_eval.suites.entry import Entry, Headline
 from toolkit_eval.suites.suite import Suite
-from toolkit_eval.suites.views import breakdown, headline_view
+from toolkit_eval.suites.views import headline_view
 
 
 @dataclass(repr=False)

@@ -85,6 +85,11 @@ class Suite(Document):
     weights: Literal["spans", "equal"] = "spans"
     timed: bool = False
 
+    @model_validator(mode="after")
+    def _has_distinct_parts(self) -> Self:
+        check_names([(scenario.name, scenario.family) for scenario in self.scenarios])
+        return self
+
     @property
     def fingerprint(self) -> str:
         """Runs can be compared only if this is the same. Rewording a suite does not change it."""
@@ -137,6 +142,12 @@ class Suite(Document):
         points = self.points
         score = math.fsum(points[s.name] * (returns[s.name].mean - s.zero) for s in self.scenarios)
         return Estimate(score, math.hypot(*(points[name] * returns[name].stderr for name in points)))
+
+
+def check_names(scenarios: list[tuple[str, str | None]]) -> None:
+    """Of some scenarios and their families. Each is the name of a view, so no two may be the same."""
+    names = [name for name, _ in scenarios] + list({family for _, family in scenarios if family})
+    checks.names(names, "scenarios' and families' names", len(names))
 
 
 def suite_file(name: str) -> Path:

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 from toolkit_eval.results.statistics import half_width
-from toolkit_eval.suites.entry import Entry, Headline, seed_scores, suite_of
+from toolkit_eval.suites.entry import Entry, Headline, seed_scores
 from toolkit_eval.suites.ranking import above_bound, shared_ranks
 from toolkit_eval.suites.suite import Scenario, Suite
-from toolkit_eval.tables import Cell, Interval, Number, Table, bounds, margin
+from toolkit_eval.tables import Cell, Number, Table, bounds, margin
 from toolkit_gym.arrays import Floats
 from toolkit_gym.worlds.base import Estimate
 
@@ -156,53 +156,6 @@ def _notes(suite: Suite, entries: Sequence[Entry]) -> list[str]:
         + [SEEDS_NOTE] * any(entry.training_seeds > 1 for entry in entries)
         + [CPU_NOTE] * suite.timed
     )
-
-
-def breakdown(suite: Suite, entries: Sequence[Entry]) -> Table:
-    return (family_table if suite.families else scenario_table)(suite, entries)
-
-
-def profiles(suite: Suite, entries: Sequence[Entry]) -> dict[str, dict[str, Headline | None]]:
-    """Each agent's score in each family, and in each scenario that is in none. The best agent is first."""
-    ordered = [row.entry for row in headline_view(suite, entries).rows]
-    parts = suite.families | {s.name: suite.part([s]) for s in suite.scenarios if not s.family}
-    return {e.name: {name: Headline.of(part, e.scenarios) for name, part in parts.items()} for e in ordered}
-
-
-def family_table(suite: Suite, entries: Sequence[Entry]) -> Table:
-    rows: list[list[Cell]] = [
-        [agent, *(Number(found.score, "z.0f") if found else "" for found in profile.values())]
-        for agent, profile in profiles(suite, entries).items()
-    ]
-    loners = [scenario.name for scenario in suite.scenarios if not scenario.family]
-    return Table(f"{suite.name}: score by family", ["agent", *suite.families, *loners], rows)
-
-
-def score_table(entries: Sequence[Entry]) -> Table:
-    """Each agent's score and margin: in all, and in each family or scenario."""
-    suite, rows = suite_of(entries), []
-    found, by_name = profiles(suite, entries), {entry.name: entry for entry in entries}
-    for name, profile in found.items():
-        scores = [Headline.of(suite, by_name[name].scenarios), *profile.values()]
-        rows.append([name, *(_interval(score) for score in scores)])
-    notes = [f"score: {suite.scale}", "±: a 95% interval."]
-    return Table(f"Scores on {suite.name}", ["agent", "all", *next(iter(found.values()))], rows, notes)
-
-
-def _interval(found: Headline | None) -> Cell:
-    return Interval(Number(found.score, "z.1f"), margin(found.high - found.score, ".1f")) if found else ""
-
-
-def scenario_table(suite: Suite, entries: Sequence[Entry]) -> Table:
-    """Every agent's mean return in every scenario."""
-    ordered = [row.entry for row in headline_view(suite, entries).rows]
-    rows: list[list[Cell]] = []
-    for scenario in suite.scenarios:
-        found = [entry.scenarios.get(scenario.name) for entry in ordered]
-        anchors = Number(scenario.zero), Number(scenario.hundred)
-        rows.append([scenario.name, *anchors, *(Number(scores.mean) if scores else "" for scores in found)])
-    columns = ["scenario", "score 0", "score 100", *(entry.name for entry in ordered)]
-    return Table(f"{suite.name}: mean return by scenario", columns, rows)
 
 
 def _ranked(suite: Suite, rows: list[Row]) -> list[Row]:

@@ -25,7 +25,7 @@ def train(
 
     Args:
         problem: A toolkit problem, or anything that `load_problem` takes. Or a family: "all", a name, a
-            list of names or of problems, or a function of an rng. Held-out problems are never drawn.
+            list of names or of problems, or a function of an rng.
         out: A new or empty folder. One that holds an unfinished run with the same settings is resumed.
         progress: Whether a long run shows a bar on standard error.
         changes: Settings in place of the defaults, such as `steps`, `seed` and `observation`; see `Settings`.

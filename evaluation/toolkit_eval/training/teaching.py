@@ -47,10 +47,8 @@ def teach(
         logger = Logger(None, [TensorBoardOutputFormat(str(folder.tensorboard))])
         for stage, weights in enumerate(fit(joined(parts), settings, shown), 1):
             arrays = {name: tensor.detach().numpy().copy() for name, tensor in weights.items()}
-            policy, steps = (
-                Policy(settings.about(family, "kits"), arrays),
-                stage * settings.steps // settings.evaluations,
-            )
+            policy = Policy(settings.about(family, "kits"), arrays)
+            steps = stage * settings.steps // settings.evaluations
             record.evaluations.append(validation.logged(partial(Generalist, policy=policy), steps, logger))
             if record.best is record.evaluations[-1]:
                 policy.save(folder.policy)

@@ -148,13 +148,13 @@ def _list_hypotheses(tools: Floats, given: Floats, prior: Floats, chances: Float
                 chances[h, tool] = tools[tool, CHANCES + h]
         return 3 if given[1] > 0 else 2
     for h in range(HYPOTHESES):  # its bits say which of the three unknown tools are good
-        prior[h], unknown = 1, 0
+        prior[h], bit = 1, HYPOTHESES >> 1
         for tool in range(TOOLS):
-            p_good, is_good = tools[tool, P_GOOD], h >> unknown & 1
+            p_good, is_good = tools[tool, P_GOOD], int(h & bit > 0)
             chances[h, tool] = tools[tool, CHANCES + is_good]
             if p_good > 0:
                 prior[h] *= p_good if is_good else 1 - p_good
-                unknown += 1
+                bit >>= 1
     return HYPOTHESES
 
 
