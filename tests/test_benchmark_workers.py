@@ -17,7 +17,7 @@ import numpy as np
 import psutil
 import pytest
 
-from toolkit_eval import benchmark, compare
+from toolkit_eval import benchmark, collect, compare
 from toolkit_eval.running.harness import Run, complete
 from toolkit_eval.running.workers import dask_executor
 from toolkit_gym import load_problem
@@ -188,6 +188,8 @@ def test_dask(cli, expected, tmp_path, monkeypatch):
             assert {s.laddr.ip for s in sockets} == {"127.0.0.1"}
             check_that_code_travels(executor, monkeypatch)
             assert numbers("whole", executor) == expected
+            here, there = (collect("quick-gauge", "ts", workers=workers) for workers in (1, executor))
+            assert all(np.array_equal(here[key], there[key]) for key in here)
             with monkeypatch.context() as patch, pytest.raises(ValueError, match="another version"):
                 patch.setattr("toolkit_eval.running.workers.package_digest", lambda: "another")
                 numbers("other-version", executor)

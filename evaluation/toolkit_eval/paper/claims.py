@@ -41,8 +41,7 @@ def claims_table(claims: list[Claim]) -> Table:
         f"Figures agree within {STANDARD_ERRORS} combined standard errors, beyond the paper's rounding. "
         f"A lead must pass the paper's hurdle of {analysis.SIGNIFICANT_T} standard errors. "
         "The discount is 0.99 unless stated.",
-        "Tables 8 and 13 use the paper's small samples and our tuned parameters. The figures here come from "
-        "larger samples and the paper's parameters, so the two differ.",
+        "Tables 8 and 13 have the paper's small samples. The figures here have larger ones, so they differ.",
         'We read "a bit over 90%" as 90% to 92%, and "a little under half" as 45% to 50%.',
     ]
     columns = ["claim", "paper", "ours", "our standard error", "the paper's", "agree", "standing"]

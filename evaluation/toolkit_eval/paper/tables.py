@@ -154,9 +154,11 @@ def _payoffs(number: int, periods: tuple[int, ...], experiments: Experiments) ->
     rows = [
         row for name, result in patient(experiments).items() for row in payoff_rows(result, periods, [name])
     ]
-    return by_agent(
-        f"Table {number}. Average payoffs by period, at discount 0.99", ["problem", "period"], rows
+    title = f"Table {number}. Average payoffs by period, at discount 0.99"
+    note = (
+        "These average the hypotheses that were drawn, so a kit pays slightly more or less than in Table 9."
     )
+    return by_agent(title, ["problem", "period"], rows, [note])
 
 
 table_10 = partial(_payoffs, 10, (1, 4, 8))
@@ -191,7 +193,7 @@ def table_13(experiments: Experiments) -> Table:
     table = final_kits_table("Table 13. Final kits in 2-3 under hypothesis 123, at discount 0.99", result)
     note = (
         f"From {result.episodes:,} episodes. The check of the paper's prose plays "
-        f"{experiments.claims['123'].episodes:,}, and gives bucb the paper's epsilon, so its shares differ."
+        f"{experiments.claims['123'].episodes:,}, so its shares differ."
     )
     return replace(table, notes=[note, *table.notes])
 
