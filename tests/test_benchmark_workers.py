@@ -132,6 +132,32 @@ def test_an_agent_that_always_kills_its_worker_fails_alone(workers):
     assert result["ts"].mean == compare(problem, ["ts"], episodes=100)["ts"].mean
 
 
+FORKING = ["compare", "2-2", "--discount", 0.9, "-a", "ts", "-a", "adp", "--workers", 2, "--json"]
+
+
+def workers_of(command):
+    wait_until(lambda: len(psutil.Process(command.pid).children()) == 2)
+    return psutil.Process(command.pid).children()
+
+
+def test_forked_workers_give_the_same_numbers_even_if_one_is_killed():
+    arguments = [sys.executable, "-m", "toolkit_eval", *map(str, FORKING), "--episodes", "20000"]
+    with subprocess.Popen(arguments, stdout=subprocess.PIPE) as command:
+        workers_of(command)[0].kill()
+        found = json.loads(command.communicate()[0])
+    assert found == compare(load_problem("2-2", discount=0.9), ["ts", "adp"], episodes=20_000).to_json()
+
+
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])
+def test_no_forked_worker_outlives_the_command(stop):
+    with started("toolkit_eval", *FORKING, "--episodes", 5_000_000) as command:
+        workers = workers_of(command)
+        wait_until(lambda: all(sum(worker.cpu_times()[:2]) > 0.1 for worker in workers))
+        command.send_signal(stop)
+        assert command.wait(60) != 0
+        wait_until(lambda: all(map(is_gone, workers)))
+
+
 def test_threads_do_not_share_the_global_generators(expected):
     with ThreadPoolExecutor(4) as threads:
         assert numbers(workers=threads) == expected
