@@ -12,8 +12,6 @@ import sys
 import time
 from fnmatch import fnmatch
 
-from threadpoolctl import threadpool_limits
-
 from toolkit_agents.solver import budget
 from toolkit_agents.solver.bracket import FORMAT, SHIPPED
 from toolkit_agents.solver.findings import Findings
@@ -21,6 +19,7 @@ from toolkit_agents.solver.search import search
 from toolkit_agents.solver.solution import TOLERANCE
 from toolkit_gym import FAMILIES, load_problem, store
 from toolkit_gym.problems.catalogue import NAMED_PROBLEMS, PAPER_DISCOUNTS, PAPER_PROBLEMS
+from toolkit_gym.threads import one_thread
 
 WORK = dict.fromkeys(itertools.product(PAPER_PROBLEMS, PAPER_DISCOUNTS), budget.DEFAULT_WORK)
 WORK |= {(name, 1.0): budget.DEFAULT_WORK for name in NAMED_PROBLEMS if name.startswith("quick-")}
@@ -34,7 +33,7 @@ def solved(name, discount):
     found = Findings(
         problem := load_problem(name, discount=discount), 1e-6 if discount == 1 else TOLERANCE, None
     )
-    with threadpool_limits(1):
+    with one_thread():
         search(found)
     bracket = found.bracket
     print(

@@ -116,7 +116,7 @@ class HistoryView(View):
     def __init__(self, problem: Problem | Family, episodes: int) -> None:
         if not problem.shows_values:
             raise InputError(f"history needs the values of tools, which {problem.name} does not show")
-        self._tools = tools = problem.n_tools
+        tools = problem.n_tools
         self.space = spaces.Box(-100, 100, (8 * tools + 2,), np.float32)
         self._by_tool, self._whole = np.zeros((7, episodes, tools)), np.zeros((2, episodes, 1))
 

@@ -68,19 +68,17 @@ class TrainedRuns:
                 raise InputError(
                     f"{first} and {name} differ in more than their seeds, so they are not one agent"
                 )
+        self._has_repeats = len(firsts) < len(self._policies)  # some problem has several runs
         self.digest = store.digest(sorted(policy.digest for policy in self._policies.values()))
 
     def parameters(self, asked: str) -> dict[str, Any]:
         """The seed that was asked for; or else all of them, unless each problem has only one run."""
-        seeds: dict[tuple[str, float], list[int]] = {}
-        for about in (policy.about for policy in self._policies.values()):
-            seeds.setdefault((about.model_fingerprint, about.discount), []).append(about.seed)
-        every = sorted({seed for found in seeds.values() for seed in found})
+        every = sorted({policy.about.seed for policy in self._policies.values()})
         if asked:
             return {
                 SEED: every[checks.place(asked, list(map(str, every)), f"training seed of {self._folder}:")]
             }
-        return {SEED: every} if len(every) > 1 and max(map(len, seeds.values())) > 1 else {}
+        return {SEED: every} if len(every) > 1 and self._has_repeats else {}
 
     def __call__(self, problem: Problem, training_seed: int | list[int] | None = None) -> BatchAgent:
         if isinstance(training_seed, list):

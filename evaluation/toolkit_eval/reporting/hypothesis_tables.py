@@ -15,8 +15,9 @@ HEADS = ["hypothesis", "best kit", "episodes"]
 
 def hypothesis_table(result: Comparison, most: int | None = None) -> Table:
     """Each agent's return under each hypothesis, and its worst case."""
+    returns = [agent.with_top_ups("expected") for agent in result.values()]
     rows = [
-        [*first, *(Number(agent.with_top_ups("expected")[episodes].mean()) for agent in result.values())]
+        [*first, *(Number(own[episodes].mean()) for own in returns)]
         for first, episodes, _ in _groups(result, most)
     ]
     worst = [result.worst_case(name) for name in result]
@@ -28,11 +29,12 @@ def hypothesis_table(result: Comparison, most: int | None = None) -> Table:
 
 def differences_table(result: Comparison) -> Table:
     leader, *others = result.ranked()
-    rows = []
+    rows, of_leader = [], leader.with_top_ups("expected")
+    differences = [agent.with_top_ups("expected") - of_leader for agent in others]
     for first, episodes, stake in _groups(result, MOST_ROWS):
         rows.append(row := [first[0]])
-        for agent in others:
-            leads = (agent.with_top_ups("expected") - leader.with_top_ups("expected"))[episodes]
+        for agent, difference in zip(others, differences, strict=True):
+            leads = difference[episodes]
             lead, stderr = estimate(leads, stake * bool(agent.stake or leader.stake))
             row.append(Interval(Number(lead, "+.3f"), margin(half_width(stderr, len(leads)), ".3f")))
     note = "±: a 95% interval, from paired episodes."
@@ -45,8 +47,9 @@ def differences_table(result: Comparison) -> Table:
 
 
 def hit_rates_table(result: Comparison) -> Table:
+    hits = [agent.with_top_ups("hits") for agent in result.values()]
     rows = [
-        [first[0], *(Number(agent.with_top_ups("hits")[episodes].mean(), ".1%") for agent in result.values())]
+        [first[0], *(Number(own[episodes].mean(), ".1%") for own in hits)]
         for first, episodes, _ in _groups(result, MOST_ROWS)
     ]
     return Table("Episodes that end on the best kit, by hypothesis", [HEADS[0], *result], rows)

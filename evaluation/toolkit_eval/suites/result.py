@@ -56,12 +56,13 @@ class SuiteResult:
         """On a graded suite, the points that each agent lost to each kind of mistake."""
         from toolkit_eval.grading import grades_of  # it loads the solver
 
-        points = {}
+        points, worths = {}, self.suite.points
         for agent, entry in self.entries.items():
             if entry.headline and entry.given != "states":
-                each = [grades_of(result, agent).losses for result in self.scenarios.values()]
+                each = {name: grades_of(result, agent).losses for name, result in self.scenarios.items()}
                 points[agent] = {
-                    cause: 100 * sum(lost[cause] for lost in each) / self.suite.span for cause in each[0]
+                    cause: sum(worths[name] * lost[cause] for name, lost in each.items())
+                    for cause in next(iter(each.values()))
                 }
         return points
 

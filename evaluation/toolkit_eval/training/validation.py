@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from toolkit_eval.running.harness import compare
+from toolkit_eval.suites.anchors import fixed_kit_return
 from toolkit_eval.training.folder import Evaluation
 from toolkit_gym import Problem, load_problem
 from toolkit_gym.worlds.family import Family, family_names, load_family
@@ -66,7 +67,7 @@ class Validation:
 
 def _scaled(result: Any) -> tuple[float, float]:
     problem = result.problem
-    zero = problem.prior_kit_reward * problem.period_weights.sum()
+    zero = fixed_kit_return(problem, None)
     if (span := result.clairvoyant.mean - zero) <= problem.tie_tolerance:  # there is nothing to learn
         return 0, 0
     return 100 * (result["it"].mean - zero) / span, 100 * result["it"].stderr / span

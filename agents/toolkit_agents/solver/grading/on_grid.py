@@ -83,8 +83,7 @@ def grid_values(model: Model) -> GridValues:
             growth = Growth(first_grid(model, noise), budget, STRAYING)
             while growth.lost > loss and growth.can_grow() and growth.grid.size < MOST_NODES:
                 growth.grow()
-            _, solved = solve_grid(growth.grid, budget, lambda activity: None)
-            found.append(values := GridValues(model, solved.axes, solved.to_go, solved.regrets, solved.kits))
+            found.append(values := _solved(model, growth, budget))
             values.accuracy = _measured_accuracy(values, budget)
             spent = growth.grid.size > MOST_NODES / 2 or growth.lost > loss or budget.left < budget.reserve
             in_vain = len(found) > 2 and values.accuracy.typical > 0.7 * found[-3].accuracy.typical
@@ -98,6 +97,10 @@ def rough_values(model: Model) -> GridValues:
     growth = Growth(first_grid(model, ROUGH_NOISE), budget := Budget(None), STRAYING)
     while growth.lost > ROUGH_LOSS and growth.grid.size < ROUGH_NODES:
         growth.grow()
+    return _solved(model, growth, budget)
+
+
+def _solved(model: Model, growth: Growth, budget: Budget) -> GridValues:
     _, solved = solve_grid(growth.grid, budget, lambda activity: None)
     return GridValues(model, solved.axes, solved.to_go, solved.regrets, solved.kits)
 
